@@ -13,8 +13,9 @@ from typing import Any
 import numpy as np
 
 from triloop.circuits.acdc_parameters import PRESETS, ACDCParameters
-from triloop.circuits.anatomy import Anatomy, Pathway, one_to_one
+from triloop.circuits.anatomy import Anatomy, Pathway
 from triloop.circuits.circuit import Circuit
+from triloop.circuits.wiring import one_to_one
 from triloop.core.errors import require_known
 from triloop.core.population import Population
 from triloop.core.state import Array, Streams, Wiring

@@ -4,17 +4,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
 from brian2 import Quantity
 
 from triloop.core.errors import InputError, require_known
 from triloop.core.population import Initial, Population
 from triloop.core.state import Streams, Wiring
 from triloop.plasticity import Rule
-
-
-def one_to_one(size: int) -> Callable[[Streams], Wiring]:
-    return lambda streams: (np.arange(size), np.arange(size))
 
 
 @dataclass(frozen=True)

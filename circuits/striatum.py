@@ -19,6 +19,7 @@ from brian2 import Quantity
 from triloop.circuits.anatomy import Anatomy, Pathway, Wire
 from triloop.circuits.circuit import Circuit
 from triloop.circuits.striatum_parameters import PRESETS, StriatumParameters
+from triloop.circuits.wiring import pairs
 from triloop.core.errors import require_known
 from triloop.core.population import Population
 from triloop.plasticity import td_lambda
@@ -87,9 +88,9 @@ def anatomy(p: Any) -> Anatomy:
         Pathway("corticostriatal", "cortex", "critic.excitation", 0.0, rule=rule),
         onto_value,
         Pathway("direct", "value", "dopamine.excitation", p.discount),
-        Pathway("striatopallidal", "value", "pallidum.excitation", 1.0, _fixed([0], [0])),
+        Pathway("striatopallidal", "value", "pallidum.excitation", 1.0, pairs([0], [0])),
         Pathway("relay", "pallidum", "pallidum.excitation", 1.0, _onto_next(np.arange(relays - 1))),
-        Pathway("delayed_inhibition", "pallidum", "dopamine.inhibition", 1.0, _fixed(*last_relay)),
+        Pathway("delayed_inhibition", "pallidum", "dopamine.inhibition", 1.0, pairs(*last_relay)),
         Pathway("reward_dopamine", "reward", "dopamine.excitation", 1.0),
         onto_release,
     )
@@ -103,12 +104,8 @@ def _ports(*names: str) -> dict[str, str]:
     return dict.fromkeys((*names, "stimulus"), "1")
 
 
-def _fixed(sources: Any, targets: Any) -> Any:
-    return lambda streams: (np.asarray(sources), np.asarray(targets))
-
-
 def _onto_next(sources: Any) -> Any:
-    return _fixed(sources, sources + 1)
+    return pairs(sources, sources + 1)
 
 
 def _time_cells(p: Any) -> tuple[tuple[Population, ...], tuple[Pathway, ...]]:
@@ -145,8 +142,8 @@ def _time_cells(p: Any) -> tuple[tuple[Population, ...], tuple[Pathway, ...]]:
     own_cue = np.repeat(np.arange(cues), length)
     return (memory, cortex), (
         Pathway("reward_memory", "reward", "memory.inhibition", 1.0, transmits="present"),
-        Pathway("memory_cortex", "memory", "cortex.held", 1.0, _fixed(own_cue, cell.ravel())),
-        Pathway("start", "memory", "cortex.ready", 1.0, _fixed(np.arange(cues), cell[:, 0])),
+        Pathway("memory_cortex", "memory", "cortex.held", 1.0, pairs(own_cue, cell.ravel())),
+        Pathway("start", "memory", "cortex.ready", 1.0, pairs(np.arange(cues), cell[:, 0])),
         Pathway(
             "sequence",
             "cortex",

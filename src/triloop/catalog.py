@@ -27,6 +27,20 @@ _BUILT_IN = {
     "extinction": ("striatum.extinction", "Dopamine stimulation keeps a response from extinction"),
     "dopamine-window": ("striatum.window", "When dopamine must come to strengthen a synapse"),
     "distal-reward": ("striatum.distal", "One synapse in 100,000 earns a reward seconds later"),
+    "actor-critic": ("action.actor_critic", "Learn to act in a grid, a bandit or a Gymnasium task"),
+    "delayed-response": ("action.delayed_response", "Choose by the memory of a cue"),
+    "devaluation": ("action.devaluation", "Training makes a habit, and a lesion prevents it"),
+    "two-step": ("action.two_step", "Model-free and model-based choice in one task"),
+    "latent-learning": ("action.latent", "Learn a maze without reward, and replan round a block"),
+    "pursuit": ("cerebellum.pursuit", "One complex spike changes the next eye movement"),
+    "eyeblink": ("cerebellum.eyeblink", "A Purkinje pause and a blink, timed to the puff"),
+    "vor": ("cerebellum.vor", "The vestibulo-ocular reflex adapts its gain and phase"),
+    "granule-expansion": ("cerebellum.expansion", "Why a granule cell has about four inputs"),
+    "delta-rule": ("networks.delta", "The delta rule against its exact results"),
+    "xor": ("networks.xor", "What a perceptron cannot learn, and hidden units can"),
+    "feedback-alignment": ("networks.alignment", "Random feedback teaches hidden units"),
+    "temporal-credit": ("networks.temporal", "A local trace against backpropagation through time"),
+    "compare-learners": ("networks.compare", "Four learners on digits, or on a table of your own"),
 }
 
 

@@ -1,0 +1,1 @@
+"""Experiments on choosing: the actor, the planner and their arbiter."""

@@ -1,0 +1,1 @@
+"""Experiments on error-correction networks."""
