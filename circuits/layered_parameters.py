@@ -1,0 +1,101 @@
+"""The constants of a layered network, and of how any network descends its error."""
+
+from typing import Annotated, Any, Literal
+
+from brian2 import ms
+from pydantic import BeforeValidator, Field
+
+from triloop.core.errors import InputError
+from triloop.core.memory import require_memory
+from triloop.core.parameters import OURS, Parameters, parameter
+from triloop.core.units import Duration, Number, as_list
+from triloop.plasticity.error_correction import Descent, Updates
+
+MOST_HIDDEN_LAYERS = 8
+Activation = Literal["linear", "logistic", "tanh", "relu"]
+
+
+def _sizes(value: Any) -> list[Any]:
+    sizes = as_list(value)
+    return [] if sizes in ([0], ["0"]) else sizes
+
+
+Sizes = Annotated[tuple[Annotated[int, Field(ge=1)], ...], BeforeValidator(_sizes)]
+
+
+class DescentParameters(Parameters):
+    learning_rate: Number = parameter(0.01, "η", OURS, gt=0)
+    momentum: Number = parameter(0, "share of the last change that is repeated", OURS, ge=0, lt=1)
+    updates: Updates = parameter("example", "weights change each step, or once a trial", OURS)
+    feedback: Literal["mirror", "random", "learned", "none"] = parameter(
+        "mirror",
+        "feedback weights equal the forward ones, are fixed and random, start random and learn, "
+        "or are absent, so that only the output's synapses learn",
+        OURS,
+    )
+    feedback_range: Number = parameter(
+        0.5, "random feedback weights are uniform within ± this", "Lillicrap et al. (2016)", ge=0
+    )
+    weight_decay: Number = parameter(
+        1e-3, "share of each weight lost in a step, if feedback is learned", OURS, ge=0, lt=1
+    )
+
+    @property
+    def descent(self) -> Descent:
+        decay = self.weight_decay if self.feedback == "learned" else None
+        return Descent(self.learning_rate, self.momentum or None, decay, self.updates)
+
+
+class LayeredParameters(DescentParameters):
+    dt: Duration = parameter(100 * ms, "time step, in which one example is shown", OURS)
+    inputs: int = parameter(30, "input units", OURS, ge=1)
+    hidden: Sizes = parameter(
+        (20,), "units of each hidden layer; 0 is no layer", OURS, max_length=MOST_HIDDEN_LAYERS
+    )
+    outputs: int = parameter(10, "output units", OURS, ge=1)
+    activation: Activation = parameter("tanh", "of hidden units", OURS)
+    output_activation: Activation | Literal["threshold"] = parameter(
+        "linear", "of output units; threshold makes them perceptrons", OURS
+    )
+    loss: Literal["squared", "cross-entropy"] = parameter("squared", "what is descended", OURS)
+    biases: bool = parameter(True, "whether units have a plastic bias", OURS)
+    weight_range: Number | None = parameter(
+        None, "weights start uniform within ± this; auto is √(3 / a unit's inputs)", OURS, ge=0
+    )
+    dale: bool = parameter(
+        False, "every other unit is inhibitory, and forward weights keep their sign", OURS
+    )
+    feedback_delay: int = parameter(
+        0, "time steps that feedback takes to reach a hidden layer", OURS, ge=0, le=1000
+    )
+    fan_in: int = parameter(
+        0,
+        "if not 0, each unit of the first hidden layer gets so many inputs, all exciting",
+        OURS,
+        ge=0,
+    )
+    threshold: Number = parameter(0, "fixed inhibition of hidden units", OURS)
+
+    def check(self) -> None:
+        if self.loss == "cross-entropy" and self.output_activation != "logistic":
+            raise InputError("loss=cross-entropy needs output_activation=logistic.")
+        if self.fan_in > self.inputs:
+            raise InputError(f"fan_in={self.fan_in} is more than the {self.inputs} inputs.")
+        if self.fan_in and self.dale:
+            raise InputError("With fan_in all inputs excite, so it cannot be combined with dale.")
+        require_memory(200 * sum(self.hidden) * (1 + self.feedback_delay), "the hidden layers")
+
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "backpropagation": {},
+    "feedback-alignment": {"feedback": "random"},
+    "delta": {"hidden": ()},
+    "perceptron": {"hidden": (), "output_activation": "threshold", "learning_rate": 1},
+    "granule": {
+        "hidden": (1000,),
+        "fan_in": 4,
+        "activation": "relu",
+        "threshold": 1,
+        "feedback": "none",
+    },
+}

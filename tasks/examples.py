@@ -1,0 +1,87 @@
+"""Pairs of an input and a target, and the made-up tasks that give them."""
+
+import itertools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from triloop.core.state import Array
+
+
+@dataclass(frozen=True)
+class Examples:
+    inputs: Array
+    targets: Array
+    """Each has a row for each example."""
+
+    def __len__(self) -> int:
+        return len(self.inputs)
+
+    def __getitem__(self, rows: Any) -> "Examples":
+        return Examples(self.inputs[rows], self.targets[rows])
+
+    def held(self, steps: int) -> "Examples":
+        """Each example so many times in a row."""
+        return self[np.repeat(np.arange(len(self)), steps)]
+
+    def as_drive(self) -> dict[str, Array]:
+        """For a phase that shows one example in each time step."""
+        return {"input.value": self.inputs, "output_error.target": self.targets}
+
+
+def _patterns(bits: int) -> Array:
+    return np.array(list(itertools.product((0.0, 1.0), repeat=bits)))
+
+
+def truth_table(gate: np.ufunc) -> Examples:
+    inputs = _patterns(2)
+    return Examples(inputs, gate(inputs[:, :1], inputs[:, 1:]).astype(float))
+
+
+def mirror_symmetry(bits: int) -> Examples:
+    inputs = _patterns(bits)
+    return Examples(inputs, (inputs == inputs[:, ::-1]).all(axis=1, keepdims=True).astype(float))
+
+
+def overlapping(rng: Generator, count: int, inputs: int, outputs: int, overlap: float) -> Examples:
+    """Inputs of length 1, each two with the dot product `overlap`, and targets of ±1."""
+    axes = np.linalg.qr(rng.normal(size=(inputs, count)))[0].T
+    products = overlap + (1 - overlap) * np.eye(count)
+    return Examples(np.linalg.cholesky(products) @ axes, rng.choice([-1.0, 1], (count, outputs)))
+
+
+def noisy_regression(rng: Generator, count: int, inputs: int, outputs: int) -> Examples:
+    """Correlated inputs that no weights map to the targets exactly.
+
+    Their summed outer product has eigenvalues of about 1, whatever the sizes.
+    """
+    shared = rng.normal(size=(count, 1)) * (4 / inputs) ** 0.5
+    x = (rng.normal(size=(count, inputs)) + shared) / count**0.5
+    noise = rng.normal(size=(count, outputs)) * (inputs / count) ** 0.5 / 2
+    return Examples(x, x @ rng.normal(size=(inputs, outputs)) + noise)
+
+
+@dataclass(frozen=True)
+class Function:
+    """A random function of Gaussian inputs: linear, or with tanh between its matrices."""
+
+    matrices: tuple[Array, ...]
+
+    @classmethod
+    def linear(cls, rng: Generator, inputs: int, outputs: int) -> "Function":
+        return cls((rng.uniform(-1, 1, (inputs, outputs)),))
+
+    @classmethod
+    def nonlinear(cls, rng: Generator, inputs: int, outputs: int) -> "Function":
+        features = outputs
+        first = rng.normal(0, 2 / inputs**0.5, (inputs, features))
+        return cls((first, rng.normal(0, 1 / features**0.5, (features, outputs))))
+
+    def examples(self, rng: Generator, count: int) -> Examples:
+        inputs = rng.normal(size=(count, len(self.matrices[0])))
+        targets = inputs @ self.matrices[0]
+        for matrix in self.matrices[1:]:
+            targets = np.tanh(targets) @ matrix
+        return Examples(inputs, targets)
