@@ -1,0 +1,87 @@
+"""What the cerebellar experiments share: their parameters, a sampling grid, and the presets."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from brian2 import Quantity, ms
+
+from triloop.circuits import Circuit
+from triloop.circuits.cerebellum import anatomy
+from triloop.circuits.cerebellum_parameters import PRESETS, CerebellumParameters
+from triloop.core.parameters import OURS, parameter
+from triloop.core.protocol import NO_LEARNING_CONTROL, Control, Protocol
+from triloop.core.state import Array
+from triloop.core.units import TIME
+from triloop.engine import Outcome
+
+NO_OLIVE = "no-olive"
+TOLERATED = frozenset({"dt", "granule_cells"})
+"""What any claim lets a run change."""
+
+
+class ExperimentParameters(CerebellumParameters):
+    learning: bool = parameter(True, "whether weights change", OURS)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The samples of a trial. Times are in ms from an event that comes `lead` after its start."""
+
+    stride: int
+    width: float
+    lead: float
+    samples: int
+
+    @classmethod
+    def of(cls, dt: Quantity, width: float, before: float, after: float) -> "Grid":
+        stride = max(1, round(width / TIME.number(dt)))
+        width = stride * TIME.number(dt)
+        leading = max(1, round(before / width))
+        return cls(stride, width, leading * width, leading + max(1, round(after / width)))
+
+    @property
+    def duration(self) -> Quantity:
+        return self.samples * self.width * ms
+
+    @property
+    def times(self) -> Array:
+        """The middle of each interval between two samples."""
+        return (np.arange(1, self.samples) + 0.5) * self.width - self.lead
+
+    def at(self, time: float) -> Quantity:
+        """As a time in the trial."""
+        return (self.lead + time) * ms
+
+    def values(self, outcomes: Sequence[Outcome], variable: str) -> Array:
+        """By run, trial, time and element."""
+        samples = np.array([outcome.each_step[variable] for outcome in outcomes])
+        return np.asarray((samples[:, :, 1:] + samples[:, :, :-1]) / 2)
+
+    def increments(self, outcomes: Sequence[Outcome], counter: str) -> Array:
+        return np.diff([outcome.each_step[counter] for outcome in outcomes], axis=2)
+
+    def rates(self, outcomes: Sequence[Outcome], population: str) -> Array:
+        """In Hz."""
+        return self.increments(outcomes, f"{population}.spikes") * (1000 / self.width)
+
+
+def cerebellar_protocol(
+    name: str,
+    *,
+    quick: Mapping[str, Any],
+    controls: Mapping[str, Control] | None = None,
+    **rest: Any,
+) -> Protocol:
+    own = set(rest["parameters"].model_fields) - set(CerebellumParameters.model_fields)
+    no_olive = Control("The olive is lesioned.", lesions=("olive",))
+    return Protocol(
+        name,
+        presets=PRESETS,
+        circuit=lambda p: Circuit(p, anatomy),
+        controls={**NO_LEARNING_CONTROL, NO_OLIVE: no_olive, **(controls or {})},
+        quick=dict.fromkeys(PRESETS, quick),
+        own_parameters=tuple(sorted(own)),
+        **rest,
+    )
