@@ -88,7 +88,7 @@ def anatomy(p: Any) -> Anatomy:
     for below, layer in reversed(list(pairwise(layers))):
         forward, *bias = _forward(p, below, layer)
         parts += [forward, *bias]
-        if below in hidden and p.feedback != "none":
+        if below.name != "input" and p.feedback != "none":
             parts += _backward(p, forward, below)
     return assembled(p, parts)
 
@@ -193,7 +193,7 @@ def _forward(p: Any, below: Population, layer: Population) -> list[Pathway]:
     pathway = Pathway(name, below.name, port, draw, rule=rule)
     if fan_in:
         wiring = fixed_in_degree(f"{name} wiring", below.size, layer.size, fan_in)
-        pathway = replace(pathway, weight=lambda streams: abs(draw(streams)), wiring=wiring)
+        pathway = replace(pathway, wiring=wiring)
     elif p.dale:
         polarity = below.initial["polarity"]
         pathway = replace(

@@ -70,7 +70,7 @@ class LayeredParameters(DescentParameters):
     )
     fan_in: int = parameter(
         0,
-        "if not 0, each unit of the first hidden layer gets so many inputs, all exciting",
+        "if not 0, each unit of the first hidden layer gets so many inputs",
         OURS,
         ge=0,
     )
@@ -82,7 +82,7 @@ class LayeredParameters(DescentParameters):
         if self.fan_in > self.inputs:
             raise InputError(f"fan_in={self.fan_in} is more than the {self.inputs} inputs.")
         if self.fan_in and self.dale:
-            raise InputError("With fan_in all inputs excite, so it cannot be combined with dale.")
+            raise InputError("dale is for all-to-all layers, so it needs fan_in=0.")
         require_memory(200 * sum(self.hidden) * (1 + self.feedback_delay), "the hidden layers")
 
 

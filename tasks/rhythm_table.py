@@ -1,6 +1,5 @@
 """Onset times from a table or from Audacity's labels."""
 
-import csv
 import re
 from dataclasses import dataclass
 from itertools import pairwise
@@ -8,8 +7,17 @@ from pathlib import Path
 
 from triloop.core.errors import InputError, require_known
 from triloop.tasks.rhythm import Rhythm, pitch_of
+from triloop.tasks.table_text import (
+    SEPARATORS,
+    Row,
+    likeliest_separator,
+    read_lines,
+    readings_of,
+    rows_of,
+    rows_under,
+    split,
+)
 
-_SEPARATORS = "\t;|,"
 _MS_PER_UNIT = dict.fromkeys(("ms", "msec", "msecs", "millisecond", "milliseconds"), 1.0)
 _MS_PER_UNIT |= dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1000.0)
 _ONSET_WORDS = {"onset", "onsets", "start", "target", "targets"}
@@ -30,17 +38,8 @@ _CELL = re.compile(r"([-+]?[.,]?\d[\d.,'’ ]*?(?:e[-+]?\d+)?) ?([a-z]*)")
 
 
 @dataclass(frozen=True)
-class _Row:
-    line: int
-    cells: list[str]
-
-    def cell(self, column: int) -> str:
-        return self.cells[column] if column < len(self.cells) else ""
-
-
-@dataclass(frozen=True)
 class _Column:
-    rows: list[_Row]
+    rows: list[Row]
     index: int
     ms_per_unit: float | None
     pitch_index: int | None = None
@@ -48,14 +47,11 @@ class _Column:
 
 def read_table(file: Path, unit: str | None = None, column: str | None = None) -> Rhythm:
     """`unit` is for a file that names none; `column` is for one with several columns of times."""
-    text = file.read_text(encoding="utf-8-sig", errors="replace")
-    if "\0" in text:
-        raise InputError("it is not plain UTF-8 text. Save it as CSV, or give a MIDI file.")
     lines = {
         number: line
-        for number, line in enumerate(text.splitlines(), 1)
+        for number, line in read_lines(file, "Save it as CSV, or give a MIDI file.").items()
         # Audacity puts a label's frequency range on a line that starts with a backslash.
-        if re.search(r"\w", line) and not line.startswith("\\")
+        if not line.startswith("\\")
     }
     found = _under_header(lines, column) or _without_header(lines)
     if not found.rows:
@@ -69,15 +65,6 @@ def read_table(file: Path, unit: str | None = None, column: str | None = None) -
     pitches = [pitch_of(row.cell(found.pitch_index)) for row in found.rows]
     known = tuple(pitch for pitch in pitches if pitch is not None)
     return Rhythm(onsets, known if len(known) == len(onsets) else None)
-
-
-def _split(line: str, separator: str) -> list[str]:
-    cells = line.split() if separator == " " else next(csv.reader([line], delimiter=separator))
-    return [" ".join(cell.split()).strip('"') for cell in cells]
-
-
-def _rows(lines: dict[int, str], separator: str) -> list[_Row]:
-    return [_Row(n, _split(line, separator)) for n, line in lines.items() if line[:2] != "# "]
 
 
 def _words(heading: str) -> set[str]:
@@ -97,14 +84,14 @@ def _under_header(lines: dict[int, str], wanted: str | None) -> _Column | None:
     header = None
     for (number, line), (_, below) in pairwise(lines.items()):
         separator = _separator(line, below)
-        headings = _split(line, separator)
+        headings = split(line, separator)
         if all(_is_time(cell) or not cell for cell in headings):
             break
         named = _words(line) & (_ONSET_WORDS | _TIME_WORDS | _OTHER_WORDS | _MS_PER_UNIT.keys())
         asked = wanted and wanted.lower() in line.lower()
         if (named or asked) and not any(map(_is_time, headings)):
             header = number, separator, headings
-            if _is_time(_split(below, separator)[0]):
+            if _is_time(split(below, separator)[0]):
                 break
     if header is None:
         if wanted:
@@ -112,12 +99,7 @@ def _under_header(lines: dict[int, str], wanted: str | None) -> _Column | None:
         return None
     number, separator, headings = header
     index = _onset_column(headings, wanted)
-    rows = _rows({n: text for n, text in lines.items() if n > number}, separator)
-    for row in rows:
-        if any(row.cells[len(headings) :]):
-            raise InputError(
-                f"line {row.line} has more cells than the header: {lines[row.line]!r}."
-            )
+    rows = rows_under(lines, number, separator)
     units = [_MS_PER_UNIT[word] for word in _words(headings[index]) & _MS_PER_UNIT.keys()]
     notes = [k for k, name in enumerate(headings) if _words(name) & {"pitch", "note", "label"}]
     return _Column(rows, index, units[0] if units else None, notes[-1] if notes else None)
@@ -125,8 +107,8 @@ def _under_header(lines: dict[int, str], wanted: str | None) -> _Column | None:
 
 def _separator(header: str, below: str) -> str:
     """A comma is a separator only if the header has one: otherwise it is a decimal mark."""
-    separator = max(_SEPARATORS, key=lambda mark: len(_split(header, mark)))
-    if len(_split(header, separator)) > 1:
+    separator = likeliest_separator(header)
+    if len(split(header, separator)) > 1:
         return separator
     names, cells = header.split(), below.split()
     has_a_unit_apart = any(_words(name) <= _MS_PER_UNIT.keys() for name in names)
@@ -158,10 +140,10 @@ def _without_header(lines: dict[int, str]) -> _Column:
             break
         del data[number]
     first = next(iter(data.values()), "")
-    separator = next((mark for mark in _SEPARATORS[:-1] if mark in first), "")
+    separator = next((mark for mark in SEPARATORS[:-1] if mark in first), "")
     separator = separator or ("," if first.count(",") > 1 or first.endswith(",") else "")
-    separator = separator or (";" if _is_time(_split(first or " ", ";")[0]) else " ")
-    rows = _rows(data, separator)
+    separator = separator or (";" if _is_time(split(first or " ", ";")[0]) else " ")
+    rows = rows_of(data, separator)
     numeric = [k for k, cell in enumerate(rows[0].cells) if _is_time(cell)] if rows else []
     if any(map(_is_label, rows)):
         return _Column(rows, 0, _MS_PER_UNIT["s"], 2)
@@ -181,7 +163,7 @@ def _is_title(line: str) -> bool:
     return bool(has_words) and not missing and not any(map(_is_time, cells))
 
 
-def _is_label(row: _Row) -> bool:
+def _is_label(row: Row) -> bool:
     """Audacity writes the start and the end with six decimals; a point label has them equal."""
     start, end = row.cell(0), row.cell(1)
     six_decimals = all(re.fullmatch(r"\d+[.,]\d{6}", cell) for cell in (start, end))
@@ -193,7 +175,7 @@ def _times(column: _Column, ms_per_unit: float | None) -> tuple[float, ...]:
     for row in column.rows:
         cell = row.cell(column.index)
         match = _CELL.fullmatch(cell.lower())
-        if not match or not _is_time(cell) or _readings([match[1]]) == []:
+        if not match or not _is_time(cell) or readings_of([match[1]]) == []:
             raise InputError(f"line {row.line} has {cell!r} where a time should be.")
         numbers.append(match[1])
         scales.append(_MS_PER_UNIT.get(match[2], ms_per_unit or 0))
@@ -204,7 +186,7 @@ def _times(column: _Column, ms_per_unit: float | None) -> tuple[float, ...]:
         )
     readings = [
         tuple(round(value * scale, 6) for value, scale in zip(values, scales, strict=True))
-        for values in _readings(numbers)
+        for values in readings_of(numbers)
     ]
     if not readings:
         raise InputError("it mixes decimal points with decimal commas.")
@@ -222,15 +204,3 @@ def _times(column: _Column, ms_per_unit: float | None) -> tuple[float, ...]:
     if times[0] < 0:
         raise InputError(f"line {column.rows[0].line} has the negative time {numbers[0]}.")
     return times
-
-
-def _readings(numbers: list[str]) -> list[list[float]]:
-    """The values with a decimal point and with a decimal comma, where all can be read so."""
-    readings = []
-    for decimal, thousands in (".", ",'’ "), (",", ".'’ "):
-        whole = rf"(?:\d*|[1-9]\d{{0,2}}(?:[{thousands}]\d{{3}})+)"
-        form = re.compile(rf"[-+]?{whole}(?:[{decimal}]\d*)?(?:e[-+]?\d+)?")
-        if all(form.fullmatch(number) for number in numbers):
-            plain = (re.sub(f"[{thousands}]", "", number) for number in numbers)
-            readings.append([float(number.replace(",", ".")) for number in plain])
-    return readings

@@ -1,0 +1,119 @@
+"""A recurrent network of leaky rate units, whose synapses learn by a local eligibility trace.
+
+    input ──→ cortex ⟲ ──────→ output
+                ↑ error          ↑ error    ↘ (−)
+           cortex_error ←───────────── output_error ← (+) target
+                           feedback
+
+The error that reaches a unit is about the present moment alone. Each synapse's trace is its only
+link to the past.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+from brian2 import ms
+
+from triloop.circuits.anatomy import Anatomy, Pathway, Wire
+from triloop.circuits.circuit import Circuit
+from triloop.circuits.layered import (
+    Part,
+    assembled,
+    feedback_pathway,
+    input_units,
+    output_error,
+    uniform,
+    units,
+)
+from triloop.circuits.layered_parameters import DescentParameters
+from triloop.core.errors import require_known
+from triloop.core.parameters import OURS, parameter, require_step_within_time_constants
+from triloop.core.population import Population
+from triloop.core.state import Array, Streams
+from triloop.core.units import Duration, Number
+from triloop.plasticity.error_correction import Descent, Updates, delta_rule, local_trace
+
+MURRAY = "Murray (2019)"
+
+# `previous` is the activity that the recurrent synapses carried in this step.
+CORTEX = """
+dactivity/dt = (response - activity) / tau : 1
+dprevious/dt = (activity - previous) / dt : 1
+response = tanh(excitation + stimulus) : 1
+derivative = 1 - response**2 : 1
+slope : 1
+start : 1 (constant)
+"""
+
+
+class RecurrentParameters(DescentParameters):
+    dt: Duration = parameter(1 * ms, "time step of the Euler method", OURS)
+    tau_unit: Duration = parameter(10 * ms, "of a unit and of a trace: 10 steps", MURRAY)
+    units: int = parameter(50, "recurrent units", MURRAY, ge=1)
+    inputs: int = parameter(1, "input units", OURS, ge=1)
+    outputs: int = parameter(1, "output units", OURS, ge=1)
+    gain: Number = parameter(1.5, "recurrent weights start with an SD of this / √units", OURS, ge=0)
+    learning_rate: Number = parameter(
+        0.005, "η, for a loss of ½ ∫ error² dt / tau_unit", OURS, gt=0
+    )
+    updates: Updates = parameter("sweep", "weights change each step, or once a trial", OURS)
+
+    @property
+    def descent(self) -> Descent:
+        return replace(super().descent, rate=self.learning_rate * float(self.dt / self.tau_unit))
+
+    def check(self) -> None:
+        require_step_within_time_constants(self)
+
+
+PRESETS: dict[str, dict[str, Any]] = {"mirror": {}, "random-feedback": {"feedback": "random"}}
+
+
+def recurrent(preset: str = next(iter(PRESETS)), **parameters: Any) -> Circuit:
+    """The network with a preset's parameters, and any that override them."""
+    require_known("preset", preset, PRESETS)
+    return Circuit(RecurrentParameters(**(PRESETS[preset] | parameters)), anatomy)
+
+
+def anatomy(p: Any) -> Anatomy:
+    def random_recurrence(streams: Streams) -> Array:
+        return streams("recurrent").normal(0, p.gain / p.units**0.5, (p.units, p.units))
+
+    def trace(pre: str) -> Any:
+        return None if p.feedback == "none" else local_trace(p.descent, tau=p.tau_unit, pre=pre)
+
+    cortex = Population(
+        "cortex",
+        p.units,
+        CORTEX,
+        "activity",
+        dict.fromkeys(("excitation", "error", "stimulus"), "1"),
+        {"tau": p.tau_unit},
+        each_step="slope = intact * derivative",
+        before_trial="activity = start",
+    )
+    onto_cortex = uniform("input_cortex", 1, p.inputs, p.units)
+    onto_output = uniform("readout", 1 / p.units**0.5, p.units, p.outputs)
+    readout = Pathway(
+        "readout", "cortex", "output.excitation", onto_output, rule=delta_rule(p.descent)
+    )
+    parts: list[Part] = [
+        input_units(p.inputs),
+        cortex,
+        units("output", p.outputs, "excitation", "excitation", "error"),
+        *output_error(p.outputs, "miss"),
+        Pathway("input_cortex", "input", "cortex.excitation", onto_cortex, rule=trace("activity")),
+        Pathway(
+            "recurrent", "cortex", "cortex.excitation", random_recurrence, rule=trace("previous")
+        ),
+        readout,
+    ]
+    if p.feedback != "none":
+        taught = units("cortex_error", p.units, "feedback", "feedback", "forward")
+        parts += [
+            taught,
+            feedback_pathway(p, "feedback", readout, taught, p.outputs),
+            Wire("cortex.activity", "cortex_error.forward"),
+            Wire("cortex_error.activity", "cortex.error"),
+        ]
+    return assembled(p, parts)
