@@ -60,7 +60,7 @@ hazard = unopposed + gain*(openness*error + stimulus) - inhibition : Hz
 dinhibition/dt = (released - inhibition) / tau_released : Hz
 burst : second
 """
-OLIVE_RESET = "burst = mean_burst * (1 + spread*(0.7*readiness + 0.3*(2*rand() - 1)))"
+OLIVE_RESET = "burst = mean_burst * (1 + spread*(0.8*readiness + 0.2*(2*rand() - 1)))"
 
 # What gap junctions make the olive cells of a microzone share: two slow, independent noises.
 # One decides whether errors get through, and the other how long a burst is.
@@ -70,7 +70,11 @@ dcharge/dt = -charge/tau + sqrt(2/tau)*xi_charge : 1
 openness : 1
 readiness : 1
 """
-COUPLING_STEP = "openness = 1 + synchrony*tanh(4*gate)\nreadiness = tanh(charge)"
+# The gate is open a third of the time, and `openness` has a mean of 1.
+COUPLING_STEP = """
+openness = 1 + synchrony*(0.5 + 1.5*tanh(8*(gate - 0.433)))
+readiness = tanh(charge)
+"""
 
 # A microzone's mean rate in the nucleus, above rest and as a share of rest.
 OUTPUT = """

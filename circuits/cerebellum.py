@@ -31,8 +31,6 @@ MOSSY_PER_GOLGI = 50
 GOLGI_PER_FIBRE = 2
 INTERNEURONS_PER_FIBRE = 1
 VARIETY = 0.2
-PAUSE = 1.0
-"""Simple spikes that are lost after a complex spike."""
 
 
 def cerebellum(preset: str = next(iter(PRESETS)), **parameters: Any) -> Circuit:
@@ -68,7 +66,7 @@ def _populations(p: Any) -> tuple[Population, ...]:
     excited = {"drive": "bias + excitation + stimulus*100*Hz", "excitation": fast}
     simple_rates = p.purkinje_rate * _varied(p.purkinje_cells // p.microzones, p.microzones)
     purkinje_bias = (
-        simple_rates + _interneuron_inhibition(p) * p.interneuron_rate + PAUSE * p.olive_rate
+        simple_rates + _interneuron_inhibition(p) * p.interneuron_rate + _pause(p) * p.olive_rate
     )
     felt = p.closed_loop * simple_rates + (1 - p.closed_loop) * p.purkinje_rate
     nucleus_bias = (
@@ -92,6 +90,11 @@ def _populations(p: Any) -> tuple[Population, ...]:
 def _varied(size: int, copies: int = 1) -> Array:
     """Factors with a mean of 1. Cells that were all alike would fire in step."""
     return np.tile(1 + VARIETY * (2 * np.arange(size) + 1 - size) / size, copies)
+
+
+def _pause(p: Any) -> float:
+    """Simple spikes that are lost after a complex spike. A rate unit loses none."""
+    return float(p.cells == "spiking")
 
 
 def _interneuron_inhibition(p: Any) -> float:
@@ -176,7 +179,7 @@ def _molecular_layer(p: Any) -> list[Pathway]:
             None,
         ),
         Pathway("climbing_fibres", "olive", "dendrite.climbing", 1.0, own),
-        Pathway("pause", "dendrite", "purkinje.inhibition", PAUSE / p.tau_synapse, own),
+        Pathway("pause", "dendrite", "purkinje.inhibition", _pause(p) / p.tau_synapse, own),
     ]
 
 

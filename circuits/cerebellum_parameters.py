@@ -58,7 +58,7 @@ class CerebellumParameters(Parameters):
     interneuron_gain: Number = parameter(12.0, "granule cells onto interneurons", OURS, gt=0)
     purkinje_rate: Frequency = parameter(70 * Hz, "simple spikes at rest", OURS)
     nucleus_rate: PositiveFrequency = parameter(45 * Hz, "at rest", OURS)
-    purkinje_nucleus_gain: Number = parameter(1.0, "inhibition", OURS, ge=0)
+    purkinje_nucleus_gain: Number = parameter(0.5, "inhibition", OURS, ge=0)
     mossy_nucleus_gain: Number = parameter(0.1, "collaterals", OURS, ge=0)
     closed_loop: Number = parameter(
         0.5,
@@ -73,16 +73,16 @@ class CerebellumParameters(Parameters):
     olive_gain: Frequency = parameter(10 * Hz, "their rise for an error of 1", OURS)
     olive_refractory: Time = parameter(80 * ms, "after a complex spike", OURS)
     olive_synchrony: Number = parameter(
-        0.9, "how far a microzone's shared state opens and shuts it to errors", OURS, ge=0, le=1
+        0.96, "how far a microzone's shared state opens and shuts it to errors", OURS, ge=0, le=1
     )
     tau_olive_state: Duration = parameter(400 * ms, "of that state", OURS)
-    nucleus_olive_gain: Number = parameter(0.025, "inhibition", OURS, ge=0)
+    nucleus_olive_gain: Number = parameter(0.02, "inhibition", OURS, ge=0)
     tau_nucleus_olive: Duration = parameter(50 * ms, "its time to peak", OURS)
     complex_duration: Duration = parameter(8 * ms, "mean duration of a complex spike", OURS)
-    duration_spread: Number = parameter(0.6, "which varies by up to this share", OURS, ge=0, lt=1)
+    duration_spread: Number = parameter(0.7, "which varies by up to this share", OURS, ge=0, lt=1)
 
     learning_rate: Number = parameter(
-        0.04,
+        0.048,
         "share of the first weight that a mean complex spike takes from a fibre firing at 100 Hz",
         OURS,
         ge=0,
@@ -93,8 +93,8 @@ class CerebellumParameters(Parameters):
     excitability_rate: Frequency = parameter(
         0.4 * Hz, "at which bursts raise the gain of a nucleus cell", OURS
     )
-    excitability_max: Number = parameter(1.0, "most that they add to its gain of 1", OURS, ge=0)
-    burst_threshold: Number = parameter(0.6, "its input above rest, as a share of rest", OURS, ge=0)
+    excitability_max: Number = parameter(1.2, "most that they add to its gain of 1", OURS, ge=0)
+    burst_threshold: Number = parameter(0.4, "its input above rest, as a share of rest", OURS, ge=0)
     tau_burst: Duration = parameter(100 * ms, "over which that input is averaged", OURS)
 
     def check(self) -> None:
@@ -125,5 +125,11 @@ class CerebellumParameters(Parameters):
 
 PRESETS: dict[str, dict[str, Any]] = {
     "spiking": {},
-    "rate": {"cells": "rate", "dt": 5 * ms, "granule_cells": 2000, "granule_bias": 50 * Hz},
+    "rate": {
+        "cells": "rate",
+        "dt": 5 * ms,
+        "granule_cells": 2000,
+        "granule_bias": 50 * Hz,
+        "learning_rate": 0.062,
+    },
 }

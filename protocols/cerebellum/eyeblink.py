@@ -23,6 +23,7 @@ from triloop.protocols.cerebellum.rig import (
     ExperimentParameters,
     Grid,
     cerebellar_protocol,
+    cue_pattern,
 )
 from triloop.protocols.setup import HZ, MS, Findings, Setup
 from triloop.tasks.eyelid import eyelid
@@ -46,10 +47,11 @@ class EyeblinkParameters(ExperimentParameters):
     relearning_trials: int | None = parameter(None, "paired again; auto is trials/2", OURS, ge=0)
     repeats: int = parameter(3, "cue-alone trials that a probe averages", OURS, ge=1)
     cue_share: Number = parameter(0.1, "of the mossy fibres", OURS, ge=0, le=1)
-    puff: Number = parameter(15.0, "its strength, as an error", OURS, ge=0)
+    puff: Number = parameter(150.0, "its strength, as an error", OURS, ge=0)
     puff_duration: Duration = parameter(20 * ms, "its length", OURS)
     lid_threshold: Number = parameter(0.4, "output that starts to move the lid", OURS, ge=0)
-    lid_gain: Number = parameter(1.2, "closure for each unit of output above that", OURS, ge=0)
+    lid_gain: Number = parameter(1.0, "closure for each unit of output above that", OURS, ge=0)
+    lid_covering: Number = parameter(0.85, "closure that shields the cornea", OURS, gt=0, le=1)
     tau_lid: Duration = parameter(30 * ms, "of each of the lid's three stages", OURS)
 
     def derived(self) -> dict[str, Any]:
@@ -72,7 +74,11 @@ def with_task(circuit: Circuit) -> Circuit:
     p: Any = circuit.resolved
     grid, isi = trial_grid(p), TIME.number(p.isi)
     lid = eyelid(
-        gain=p.lid_gain, threshold=p.lid_threshold, reflex=4 / max(p.puff, 1), tau=p.tau_lid
+        gain=p.lid_gain,
+        threshold=p.lid_threshold,
+        reflex=4 / max(p.puff, 1),
+        covering=p.lid_covering,
+        tau=p.tau_lid,
     )
     return (
         circuit.with_parts(
@@ -83,10 +89,6 @@ def with_task(circuit: Circuit) -> Circuit:
         .stimulate("mossy.input", cue_pattern(p), grid.at(0), name="cue")
         .stimulate("eyelid.puff", p.puff, grid.at(isi), grid.at(isi) + p.puff_duration, "air")
     )
-
-
-def cue_pattern(p: Any) -> Array:
-    return 1.0 * (np.arange(p.mossy_fibres) < round(p.cue_share * p.mossy_fibres))
 
 
 @dataclass(frozen=True)

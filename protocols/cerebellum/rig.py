@@ -67,6 +67,11 @@ class Grid:
         return self.increments(outcomes, f"{population}.spikes") * (1000 / self.width)
 
 
+def cue_pattern(p: Any) -> Array:
+    """The input of each mossy fibre during a cue. It is steady, and so tells no time."""
+    return 1.0 * (np.arange(p.mossy_fibres) < round(p.cue_share * p.mossy_fibres))
+
+
 def cerebellar_protocol(
     name: str,
     *,
