@@ -35,11 +35,11 @@ class CerebellumParameters(Parameters):
     mossy_jitter: Number = parameter(
         0.5, "an interval between spikes varies by up to this share", OURS, ge=0, lt=1
     )
-    granule_bias: Frequency = parameter(80 * Hz, "drive of a granule cell without input", OURS)
+    granule_bias: Frequency = parameter(55 * Hz, "drive of a granule cell without input", OURS)
     fast_gain: Number = parameter(0.5, "mossy fibres onto granule cells, at once", OURS, ge=0)
     slow_gain: Number = parameter(6.0, "and through the slow, adapting current", OURS, ge=0)
     slow_damping: Number = parameter(
-        0.4, "of that current; at 2 it never undershoots", OURS, gt=0, le=2
+        0.4, "of that current; from 2 on it never undershoots", OURS, gt=0, le=4
     )
     tau_slow_shortest: Duration = parameter(25 * ms, "of that current, across cells", OURS)
     tau_slow_longest: Duration = parameter(1.5 * second, "of that current, across cells", OURS)
@@ -48,7 +48,7 @@ class CerebellumParameters(Parameters):
     )
     golgi_bias: Frequency = parameter(5 * Hz, "drive of a Golgi cell without input", OURS)
     mossy_golgi_gain: Number = parameter(1.3, "feedforward", OURS, ge=0)
-    granule_golgi_gain: Number = parameter(6.0, "feedback", OURS, ge=0)
+    granule_golgi_gain: Number = parameter(5.0, "feedback", OURS, ge=0)
     golgi_granule_gain: Number = parameter(4.0, "inhibition", OURS, ge=0)
     tau_golgi: Duration = parameter(20 * ms, "of that inhibition", OURS)
     tau_synapse: Duration = parameter(5 * ms, "of all other synapses but the olive's", OURS)
@@ -91,10 +91,10 @@ class CerebellumParameters(Parameters):
     graded: bool = parameter(True, "whether depression is in proportion to duration", OURS)
     w_max: Number = parameter(2.0, "largest weight; all start at 1", OURS, ge=1)
     excitability_rate: Frequency = parameter(
-        0.4 * Hz, "at which bursts raise the gain of a nucleus cell", OURS
+        0.15 * Hz, "at which bursts raise the gain of a nucleus cell", OURS
     )
-    excitability_max: Number = parameter(1.2, "most that they add to its gain of 1", OURS, ge=0)
-    burst_threshold: Number = parameter(0.4, "its input above rest, as a share of rest", OURS, ge=0)
+    excitability_max: Number = parameter(1.5, "most that they add to its gain of 1", OURS, ge=0)
+    burst_threshold: Number = parameter(0.3, "its input above rest, as a share of rest", OURS, ge=0)
     tau_burst: Duration = parameter(100 * ms, "over which that input is averaged", OURS)
 
     def check(self) -> None:
@@ -129,7 +129,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "cells": "rate",
         "dt": 5 * ms,
         "granule_cells": 2000,
-        "granule_bias": 50 * Hz,
+        "granule_bias": 45 * Hz,
         "learning_rate": 0.062,
     },
 }

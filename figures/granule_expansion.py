@@ -1,4 +1,4 @@
-"""Dimension and error against the inputs of a granule cell, and XOR with and without a threshold."""
+"""Dimension and error against the inputs of a granule cell, and what XOR needs."""
 
 import numpy as np
 import xarray as xr

@@ -248,7 +248,7 @@ def claims(data: xr.Dataset) -> list[Claim]:
         claim(
             "savings",
             "relearning half of the closure takes at most 0.75 of the trials that learning it did",
-            mean_within(again / first, high=0.75),
+            mean_within(again / first.mean(skipna=False), high=0.75),
             source="Medina, Garcia & Mauk (2001)",
             control=FIXED_NUCLEUS,
             kind="built in",

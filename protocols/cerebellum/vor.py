@@ -38,7 +38,7 @@ Frequencies = Annotated[
 
 
 class VorParameters(OculomotorParameters):
-    trials: int = parameter(12, "blocks of 5 s, in each condition", OURS, ge=1)
+    trials: int = parameter(16, "blocks of 5 s, in each condition", OURS, ge=1)
     frequency: Frequency = parameter(0.6 * Hz, "of the head's turning", CLOPATH)
     gain_up: Number = parameter(1.5, "the gain that leaves no slip; it starts at 1", OURS, gt=1)
     gain_down: Number = parameter(0.5, "the same", OURS, ge=0, lt=1)
@@ -69,7 +69,7 @@ class VorParameters(OculomotorParameters):
 
 
 def with_task(circuit: Circuit) -> Circuit:
-    """The brainstem gives a gain of 1. The weight of `scene` is minus the gain that is asked for."""
+    """The brainstem gives a gain of 1. The weight of `scene` is minus the wanted gain."""
     p: Any = circuit.resolved
     detectors = slip_detectors(strength=p.slip_strength, saturation=p.slip_saturation)
     modulated = round(p.vestibular_share * p.mossy_fibres)

@@ -1,0 +1,86 @@
+"""The cerebellum's rates, its stability, and its claims on seeds that were not used in tuning.
+
+With a number, it instead counts on how many of so many seeds each claim holds.
+"""
+
+import sys
+from collections import Counter
+
+import numpy as np
+from brian2 import ms, second
+from cerebellum_peers import CELLS
+
+import triloop
+from triloop.circuits.cerebellum import cerebellum
+from triloop.engine import Phase, Simulator
+from triloop.protocols.cerebellum.eyeblink import EyeblinkParameters
+from triloop.protocols.cerebellum.rig import cue_pattern
+
+SEED = 3000
+
+RUNS = [
+    *(
+        (name, {"preset": preset})
+        for preset in ("spiking", "rate")
+        for name in ("pursuit", "eyeblink", "vor")
+    ),
+    ("granule-expansion", {}),
+]
+VARIANTS = [
+    *(("eyeblink", {"isi": f"{isi}ms"}) for isi in (100, 250, 375, 625, 750)),
+    *(("eyeblink", {"granule_cells": cells, "subjects": 1}) for cells in (2000, 100_000)),
+    ("eyeblink", {"dt": "0.5ms", "subjects": 1}),
+    ("eyeblink", {"control": "fixed-nucleus"}),
+    ("pursuit", {"control": "ungraded"}),
+    ("granule-expansion", {"control": "fixed-cells"}),
+]
+
+
+def rates_and_stability() -> None:
+    """100 s of rest, and then 1,000 trials of a cue with nothing to learn."""
+    cue = cue_pattern(EyeblinkParameters())
+    circuit = cerebellum().stimulate("mossy.input", cue, 500 * ms, name="cue")
+    simulator, state = Simulator(circuit.assembly.model), circuit.initial_state(SEED)
+    (rest,) = simulator.run([state], Phase(1, 100 * second, {"mossy.cue_amplitude": 0}))
+    print(*(f"{n} {rest.state.values[f'{n}.spikes'].mean() / 100:.2f} Hz" for n in CELLS), sep="; ")
+    for block in range(4):
+        phase = Phase(250, 1 * second, each_trial=["purkinje.spikes"])
+        (outcome,) = simulator.run([state], phase)
+        state = outcome.state
+        w = state.values["parallel_fibres.w"]
+        rates = np.diff(outcome.each_trial["purkinje.spikes"], axis=0).mean(0)
+        print(
+            f"after {250 * (block + 1)} trials: weights {w.mean():.3f} ± {w.std():.3f}, "
+            f"{np.mean((w < 0.01) | (w > 1.99)):.2%} at a bound; Purkinje cells "
+            f"{rates.min():.0f} to {rates.max():.0f} Hz; "
+            f"excitability {state.values['excitability.w'].mean():.3f}",
+            flush=True,
+        )
+
+
+def report(name: str, options: dict[str, object]) -> None:
+    result = triloop.run(name, seed=SEED, **options)
+    cells = [
+        f"{c.name} {c.measured and round(c.measured, 3)}{'' if c.holds else f' ({c.holds})'}"
+        for c in result.claims
+    ]
+    stepping = f"stepping {result.data.simulation_seconds:.0f} s"
+    print(name, options, *cells, stepping, sep="; ", flush=True)
+
+
+def count_holding(seeds: int) -> None:
+    for name, options in RUNS:
+        failed: Counter[str] = Counter()
+        for seed in range(SEED + 1, SEED + 1 + seeds):
+            claims = triloop.run(name, seed=seed, **options).claims
+            failed.update(claim.name for claim in claims if not claim.holds)
+        print(name, options, f"failures in {seeds} seeds:", dict(failed), flush=True)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) > 1:
+        count_holding(int(sys.argv[1]))
+    else:
+        rates_and_stability()
+        for run in RUNS + VARIANTS:
+            report(*run)
