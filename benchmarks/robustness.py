@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from brian2 import Quantity, ms
 from joblib import Parallel, delayed
-from measuring import peak_memory_and_time
+from measuring import command
 
 import triloop
 from triloop.protocols.acdc.lab import Lab
@@ -136,8 +136,8 @@ def scaling() -> None:
         targets = np.cumsum(np.exp(rng.uniform(np.log(40), np.log(2000), count))).round()
         with tempfile.TemporaryDirectory() as folder:
             setting = "targets=" + ",".join(f"{time:g}ms" for time in targets)
-            memory, seconds = peak_memory_and_time(
-                "--subjects", "1", "--set", setting, "--out", folder
+            seconds, memory = command(
+                "run", "acdc-learn", "--subjects", "1", "--set", setting, "--out", folder
             )
             data = triloop.load(folder).data
         report = {

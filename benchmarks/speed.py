@@ -15,14 +15,14 @@ from pathlib import Path
 
 import numpy as np
 from brian2 import ms, second
-from measuring import peak_memory_and_time
+from measuring import command
 
 import triloop
 from triloop.circuits import Circuit
 from triloop.circuits.acdc import clusters
+from triloop.core.packing import aligned_zeros
 from triloop.engine import Phase, Simulator
 from triloop.engine.compiler import find_compiler
-from triloop.engine.job import aligned_zeros
 from triloop.protocols.acdc.lab import with_teacher
 from triloop.request import resolve
 
@@ -170,8 +170,8 @@ def whole_commands(folder: Path) -> None:
             "1",
         ],
     }.items():
-        memory, seconds = peak_memory_and_time(
-            *options, "--out", str(folder / "run"), "--overwrite"
+        seconds, memory = command(
+            "run", "acdc-learn", *options, "--out", str(folder / "run"), "--overwrite"
         )
         print(f"whole command, {name}: {seconds:.1f} s, {memory:.0f} MB", flush=True)
 

@@ -12,6 +12,11 @@ from triloop.core.state import Streams, Wiring
 from triloop.plasticity import Rule
 
 
+def ports(*names: str) -> dict[str, str]:
+    """Dimensionless ports of these names, and one for a stimulus."""
+    return dict.fromkeys((*names, "stimulus"), "1")
+
+
 @dataclass(frozen=True)
 class Pathway:
     """Synapses that add weight × presynaptic activity to a port of their target.
@@ -29,6 +34,8 @@ class Pathway:
     rule: Rule | None = None
     transmits: str | None = None
     """The presynaptic variable, if it is not the source's output."""
+    term: str | None = None
+    """What a synapse adds to the port, in Brian2's notation, if not w × the presynaptic value."""
 
     @property
     def target_population(self) -> str:
@@ -42,9 +49,11 @@ class Wire:
     source: str
     """As "population.variable"."""
     target: str
-    """As "population.port", or as "pathway.factor" for one value that all its synapses read."""
+    """As "population.port", or as "pathway.factor" for one value that all its synapses read.
+    It can also name a variable that the population flags (linked), and may then write to."""
     index: Any = None
-    """For each unit of the target, the unit that it reads, if not the one of the same number."""
+    """For each unit of the target, the unit that it reads, if not the one of the same number.
+    The name of an integer variable of the target makes that change as the circuit runs."""
 
 
 @dataclass(frozen=True)

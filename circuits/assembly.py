@@ -1,9 +1,12 @@
 """From an anatomy to Brian2 objects, and to a subject's initial state."""
 
+import numbers
+import re
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from brian2 import Clock, NeuronGroup, Quantity, Synapses, linked_var
+from brian2 import Clock, NeuronGroup, Quantity, Synapses, get_dimensions, linked_var
 
 from triloop.circuits import equations as text
 from triloop.circuits.anatomy import Anatomy, Pathway, Stimulus, Wire
@@ -14,12 +17,14 @@ from triloop.core.memory import require_memory
 from triloop.core.population import Population
 from triloop.core.state import State, Streams
 from triloop.engine.model import Model, explaining_mistakes
+from triloop.engine.simulator import Kinship
 
 SILENCE = 1e-12
 """A decaying value below this becomes exactly zero, on every engine alike."""
 
 # Brian2 sums a group's inputs one place before it, and its statements take the places after.
 _PLACES_PER_PART = 100
+_MOST_UNITS_KEPT = 100_000
 
 
 class Assembly:
@@ -63,17 +68,17 @@ class Assembly:
 
     def model(self) -> Model:
         """New Brian2 objects on the active device. A state brings their wiring and values."""
-        clock = Clock(self.anatomy.dt, name="circuit_clock")
+        clocks = {float(self.anatomy.dt): Clock(self.anatomy.dt, name="circuit_clock")}
         objects: dict[str, Any] = {}
         # In this order, because synapses see only the links that exist when they are made.
         for name, part in self.anatomy.parts.items():
             if isinstance(part, Population):
-                objects[name] = self._made(name, clock, len(objects), NeuronGroup, part.size)
+                objects[name] = self._made(name, clocks, len(objects), NeuronGroup, part.size)
         self._link(objects, objects)
         pathways = {}
         for place, pathway in enumerate(self.anatomy.pathways, len(objects)):
             sides = objects[pathway.source], objects[pathway.target_population]
-            pathways[pathway.name] = self._made(pathway.name, clock, place, Synapses, *sides)
+            pathways[pathway.name] = self._made(pathway.name, clocks, place, Synapses, *sides)
         self._link(objects, pathways)
         objects |= pathways
         for made in objects.values():
@@ -87,6 +92,27 @@ class Assembly:
         driven += self.anatomy.driven
         return Model(list(objects.values()), blocks("before_trial"), blocks("after_trial"), driven)
 
+    def kinship(self) -> Kinship | None:
+        """None if it is too large to keep for a faster start, or a parameter is no number."""
+        sizes = [population.size for population in self.anatomy.populations]
+        values = (value for group in self._groups.values() for value in group.namespace.values())
+        if sum(sizes) > _MOST_UNITS_KEPT or not all(map(_kind_of, values)):
+            return None
+        groups = [
+            vars(group)
+            | {
+                "initial": name,
+                "options": {key: _exactly(value) for key, value in group.options.items()},
+                "namespace": {key: _kind_of(value) for key, value in group.namespace.items()},
+            }
+            for name, group in self._groups.items()
+        ]
+        links = [(*ends, wire.source, _exactly(wire.index)) for *ends, wire in self._links]
+        sides = [(pathway.source, pathway.target) for pathway in self.anatomy.pathways]
+        driven = self.anatomy.driven, [population.driven for population in self.anatomy.populations]
+        signature = repr((float(self.anatomy.dt), sizes, groups, links, sides, driven))
+        return Kinship(signature, {name: group.namespace for name, group in self._groups.items()})
+
     def require_fits(self, subjects: int) -> None:
         """Refuse a circuit that is too large, before anything of it is allocated."""
         sizes = {population.name: population.size for population in self.anatomy.populations}
@@ -97,27 +123,38 @@ class Assembly:
         require_memory(8 * subjects * values, f"{subjects:,} subjects of {units:,} units")
 
     def initial_state(self, streams: Streams) -> State:
-        values = {
-            f"{name}.{variable}": np.asarray(value(streams) if callable(value) else value)
-            for name, group in self._groups.items()
-            for variable, value in group.initial.items()
-        }
+        fixed, drawn = self._initial
+        values = fixed | {key: np.asarray(draw(streams)) for key, draw in drawn.items()}
         wiring = {p.name: p.wiring(streams) if p.wiring else None for p in self.anatomy.pathways}
         return State(values, wiring, streams)
 
-    def _made(self, name: str, clock: Clock, place: int, kind: type, *arguments: Any) -> Any:
+    @cached_property
+    def _initial(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The values that all subjects share, and the functions that draw the others."""
+        values = {
+            f"{name}.{variable}": value
+            for name, group in self._groups.items()
+            for variable, value in group.initial.items()
+        }
+        drawn = {key: value for key, value in values.items() if callable(value)}
+        return {key: np.asarray(v) for key, v in values.items() if key not in drawn}, drawn
+
+    def _made(
+        self, name: str, clocks: dict[float, Clock], place: int, kind: type, *arguments: Any
+    ) -> Any:
         group, order = self._groups[name], place * _PLACES_PER_PART
         options = {"name": name, "order": order, "method": "euler", **group.options}
         options |= {when: "\n".join(code) for when, code in group.on_spike.items()}
         options["namespace"] = {key: _as_real(value) for key, value in group.namespace.items()}
-        if "dt" in options:
-            clock = Clock(options.pop("dt"), name=f"{name}_clock")
+        dt = options.pop("dt", self.anatomy.dt)
+        if float(dt) not in clocks:
+            clocks[float(dt)] = Clock(dt, name=f"{name}_clock")
         with explaining_mistakes(name):
-            made = kind(*arguments, group.text(), clock=clock, **options)
+            made = kind(*arguments, group.text(), clock=clocks[float(dt)], **options)
             # Brian2 would warn if a later mistake left this object unused.
             made._network = "pending"
             for k, block in enumerate(filter(None, group.each_step), 1):
-                code = "\n".join(block)
+                code = "\n".join(map(_not_in_place, block) if kind is NeuronGroup else block)
                 made.run_regularly(code, when="groups", order=order + k, name=f"{name}_step{k}")
         return made
 
@@ -139,6 +176,7 @@ class Assembly:
             before_trial=statements(population.before_trial),
             after_trial=statements(population.after_trial),
             ports=dict(population.ports),
+            options={} if population.dt is None else {"dt": population.dt},
         )
         lost = self.anatomy.lesions.get(name, 0)
         if not (population.output or population.threshold):
@@ -146,9 +184,12 @@ class Assembly:
                 raise InputError(f"{name} has no output that a lesion could silence.")
             return
         group.equations.append("intact : 1 (constant)")
-        group.initial["intact"] = lambda streams: (
-            streams(f"{name} lesion").permutation(population.size) >= round(lost * population.size)
-        )
+        group.initial["intact"] = np.ones(population.size, bool)
+        if lost:
+            group.initial["intact"] = lambda streams: (
+                streams(f"{name} lesion").permutation(population.size)
+                >= round(lost * population.size)
+            )
         working = self._during_lesion(name, "intact", group)
         if population.output:
             group.after_last_assignment(population.output, f"{population.output} *= {working}")
@@ -171,7 +212,7 @@ class Assembly:
         source = self.anatomy.population(pathway.source)
         target = self.anatomy.population(pathway.target_population)
         group = self._groups[name] = Blueprint([], initial={"w": pathway.weight})
-        on_spikes = source.threshold and not pathway.transmits
+        on_spikes = source.threshold and not (pathway.transmits or pathway.term)
         receiver = group if on_spikes else self._groups[target.name]
         receiver.namespace[f"spared_{name}"] = 1 - self.anatomy.lesions.get(name, 0)
         spared = self._during_lesion(name, f"spared_{name}", receiver)
@@ -185,7 +226,8 @@ class Assembly:
             unit, sent = receiver.ports[port], pathway.transmits or source.output
             receiver.equations.append(f"from_{name} : {unit}")
             receiver.inputs.setdefault(port, []).append(f"{spared} * from_{name}")
-            group.equations.append(f"from_{name}_post = w * {sent}_pre : {unit} (summed)")
+            term = pathway.term or f"w * {sent}_pre"
+            group.equations.append(f"from_{name}_post = {term} : {unit} (summed)")
         group.equations.insert(0, f"w : {unit} (constant)")
         if pathway.rule:
             ends = [wire.target.partition(".") for wire in self.anatomy.wires]
@@ -216,6 +258,9 @@ class Assembly:
             if part.rule and signal in part.rule.teaching:
                 self._links.append((name, f"{name}_{signal}", wire))
             return
+        if part and "(linked)" in text.lines(part.equations).get(signal, ""):
+            self._links.append((name, signal, wire))
+            return
         target, port = self._port(wire.target)
         variable = f"{port}_from_{wire.source.replace('.', '_')}"
         target.equations.append(f"{variable} : {target.ports[port]} (linked)")
@@ -240,6 +285,25 @@ class Assembly:
         return self._groups[name], port
 
 
+def _not_in_place(statement: str) -> str:
+    """On the numpy engine, `x = int(...)` leaves an integer array, which `x *= y` cannot scale."""
+    return re.sub(r"^(\w+) \*= (.*)", r"\1 = \1 * (\2)", statement)
+
+
 def _as_real(value: Any) -> Any:
     """An integer would generate other code than a float does, and so compile again."""
     return float(value) if isinstance(value, int) and not isinstance(value, Quantity) else value
+
+
+def _exactly(value: Any) -> Any:
+    """In a form whose repr leaves nothing out."""
+    if isinstance(value, Quantity):
+        return float(value), value.dim._dims
+    return value.tolist() if isinstance(value, np.ndarray) else value
+
+
+def _kind_of(value: Any) -> Any:
+    """What the generated code depends on: a number's type and unit. None for anything else."""
+    if isinstance(value, numbers.Real) or getattr(value, "shape", None) == ():
+        return type(_as_real(value)), get_dimensions(value)._dims
+    return None

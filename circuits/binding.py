@@ -62,7 +62,7 @@ def _add_to_synapses(rule: Rule, synapses: Blueprint, names: dict[str, str]) -> 
     unit = text.state_units(fixed_weight.replace("(constant)", ""))["w"]
     equations = text.renamed(rule.equations, names)
     change = text.derivative(equations, "w")
-    own = text.lines(equations)
+    own = dict(text.lines(equations))
     own["w"] = f"dw/dt = learning * ({change}) : {unit}" if change else f"w : {unit}"
     synapses.equations[:0] = [*map(_clock_driven, own.values()), "learning : 1 (shared, constant)"]
     synapses.initial["learning"] = 1.0

@@ -87,20 +87,25 @@ class Circuit:
 
         return self._edited(edit)
 
-    def with_parts(self, *parts: Population | Pathway | Wire) -> "Circuit":
-        """Add populations, pathways and wires. New populations are updated last."""
+    def with_parts(
+        self, *parts: Population | Pathway | Wire, before: str | None = None
+    ) -> "Circuit":
+        """Add populations, pathways and wires. New populations are updated last, or just
+        `before` the one of that name."""
 
         def of(kind: type) -> tuple[Any, ...]:
             return tuple(part for part in parts if isinstance(part, kind))
 
-        return self._edited(
-            lambda a: replace(
+        def edit(a: Anatomy) -> Anatomy:
+            place = list(a.parts).index(a.population(before).name) if before else len(a.populations)
+            return replace(
                 a,
-                populations=a.populations + of(Population),
+                populations=a.populations[:place] + of(Population) + a.populations[place:],
                 pathways=a.pathways + of(Pathway),
                 wires=a.wires + of(Wire),
             )
-        )
+
+        return self._edited(edit)
 
     def with_driven(self, *variables: str) -> "Circuit":
         """Let a phase set these variables, each "part.variable", at every time step."""

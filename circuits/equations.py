@@ -2,14 +2,19 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from brian2 import get_unit
 from brian2.equations.equations import parse_string_equations
 from brian2.utils.stringtools import word_substitute
 
+# Every adaptation of a circuit assembles all of it again.
+_REMEMBERED = 4096
 
-def lines(equations: str) -> dict[str, str]:
+
+@lru_cache(_REMEMBERED)
+def lines(equations: str) -> Mapping[str, str]:
     """One line of text for each variable, without comments."""
     names = parse_string_equations(equations)
     # An equation may span lines. It ends with the line that gives its unit.
@@ -17,7 +22,8 @@ def lines(equations: str) -> dict[str, str]:
     return {name: " ".join(line.split()) for name, line in zip(names, found, strict=True)}
 
 
-def state_units(equations: str) -> dict[str, str]:
+@lru_cache(_REMEMBERED)
+def state_units(equations: str) -> Mapping[str, str]:
     """The unit of each variable that a run changes."""
     return {
         name: unit_name(equation.dim)
@@ -30,6 +36,7 @@ def unit_name(dimensions: Any) -> str:
     return "1" if dimensions.is_dimensionless else repr(get_unit(dimensions))
 
 
+@lru_cache(_REMEMBERED)
 def derivative(equations: str, variable: str) -> str | None:
     equation = parse_string_equations(equations).get(variable)
     return str(equation.expr) if equation and equation.type == "differential equation" else None
@@ -37,7 +44,7 @@ def derivative(equations: str, variable: str) -> str | None:
 
 def overridden(equations: str, new: str) -> str:
     """Replace the equations of the variables that `new` defines, and add those that are new."""
-    return "\n".join((lines(equations) | lines(new)).values())
+    return "\n".join({**lines(equations), **lines(new)}.values())
 
 
 def renamed(text: str, names: Mapping[str, str]) -> str:

@@ -72,6 +72,16 @@ class Parameters(BaseModel):
     def check(self) -> None:
         """Refuse resolved values that do not fit each other."""
 
+    def require_fitted(self, *names: str) -> None:
+        """Refuse another value for these than the one that follows from the others."""
+        derived = self.derived()
+        for name in names:
+            if getattr(self, name) != derived[name]:
+                raise InputError(
+                    f"{name}={getattr(self, name)} does not fit the task, which needs "
+                    f"{derived[name]}. Leave it at auto."
+                )
+
     def resolved(self) -> Self:
         """The same parameters with every one of them known, and checked against each other."""
         filled = {key: value for key, value in self.derived().items() if getattr(self, key) is None}

@@ -38,3 +38,5 @@ class Population:
     """Variables that a phase may set at every step."""
     before_trial: str = ""
     after_trial: str = ""
+    dt: Any = None
+    """Its time step, if that is not the circuit's."""

@@ -86,7 +86,8 @@ class Result:
         return folder / "figure.png"
 
     def _save_trials(self, file: Path) -> None:
-        per_trial = [name for name, values in self.data.items() if "trial" in values.dims]
+        trial = "episode" if "episode_return" in self.data else "trial"
+        per_trial = [name for name, values in self.data.items() if trial in values.dims]
         if not per_trial:
             return
         table = self.data[per_trial]
@@ -95,7 +96,7 @@ class Result:
             for name, values in table.items()
             if values.attrs.get("units") in ("ms", "Hz")
         }
-        order = sorted(table.dims, key=lambda dim: (dim != "subject", dim != "trial"))
+        order = sorted(table.dims, key=lambda dim: (dim != "subject", dim != trial))
         rows = table.to_dataframe(order).rename(columns=columns).reset_index()
         if "trials" in self.data:
             rows = rows[rows.trial <= self.data.trials.values[rows.subject]]

@@ -2,12 +2,13 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import xarray as xr
 
+from triloop.core.packing import tables_of
 from triloop.core.state import Array, State, Streams, Wiring
 
 _NO_SYNAPSE = -1
@@ -16,12 +17,14 @@ _NO_SYNAPSE = -1
 @dataclass(frozen=True)
 class Snapshot:
     states: Sequence[State]
-    """Their streams are those that drew the wiring and the initial weights."""
     structure: Mapping[str, str]
     """A hash of each part's size and equations."""
 
-    def to_dataset(self) -> xr.Dataset:
+    def to_dataset(self, kept: Collection[str], seed: int) -> xr.Dataset:
+        """With the variables that are to be `kept`, and the seed that drew the wiring."""
         first = self.states[0]
+        keys = [key for key in first.values if key in kept]
+        tables = tables_of([state.values for state in self.states])
         variables: dict[str, tuple[tuple[str, ...], Array]] = {
             "trials_done": (("subject",), np.array([s.trials_done for s in self.states]))
         }
@@ -30,20 +33,25 @@ class Snapshot:
             table = np.full((len(rows), max(map(len, rows))), fill, rows[0].dtype)
             for padded, row in zip(table, rows, strict=True):
                 padded[: len(row)] = row
+            table = np.broadcast_to(table, (len(self.states), table.shape[1]))
             variables[name] = (("subject", f"{name} element"), table)
 
-        for key in first.values:
-            add(key, [np.ravel(state.values[key]) for state in self.states], 0)
+        for key in keys:
+            if key in tables:
+                variables[key] = (("subject", f"{key} element"), np.array(tables[key]))
+            else:
+                add(key, [np.ravel(state.values[key]) for state in self.states], 0)
         for name, wiring in first.wiring.items():
+            own = [s.wiring[name] or () for s in self.states]
+            own = own[:1] if all(pairs is wiring for pairs in own) else own
             for side, label in enumerate(("sources", "targets") if wiring else ()):
-                rows = [np.asarray((s.wiring[name] or ())[side], np.int32) for s in self.states]
-                add(f"{name} {label}", rows, _NO_SYNAPSE)
+                add(f"{name} {label}", [np.asarray(w[side], np.int32) for w in own], _NO_SYNAPSE)
         structure = json.dumps(self.structure)
         attributes = {
-            "seed": first.streams.seed,
+            "seed": seed,
             "structure": structure,
             "equations_hash": hashlib.sha256(structure.encode()).hexdigest(),
-            "variables": json.dumps(list(first.values)),
+            "variables": json.dumps(keys),
             "pathways": json.dumps(list(first.wiring)),
         }
         return xr.Dataset(variables, attrs=attributes)

@@ -1,26 +1,31 @@
 """One subject's phase as checked arrays: what every engine starts from."""
 
-from collections.abc import Mapping
+from collections import ChainMap
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from triloop.core.errors import InputError, require_known
+from triloop.core.packing import Packed
 from triloop.core.state import Array, State, Wiring
 from triloop.engine.model import Model
 from triloop.engine.phase import Outcome, Phase
 
-_CACHE_LINE = 64
 MOST_STEPS = 1e11
 
 
-def aligned_zeros(size: int, dtype: Any) -> Array:
-    """An array that starts on a cache line, so that vector loads do not straddle two."""
-    n_bytes = size * np.dtype(dtype).itemsize
-    raw = np.zeros(n_bytes + _CACHE_LINE, np.uint8)
-    offset = -raw.ctypes.data % _CACHE_LINE
-    return raw[offset : offset + n_bytes].view(dtype)
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """What subjects with the very same wiring have in common."""
+
+    wiring: Mapping[str, Wiring | None]
+    sizes: Mapping[str, int]
+    changing: Mapping[str, Any]
+    """The places of the variables that are not constant."""
+    checked: Sequence[str]
+    """The variables that could diverge."""
 
 
 @dataclass(frozen=True)
@@ -31,19 +36,24 @@ class Job:
     start: State
     steps: int
     """In one trial."""
-    wiring: Mapping[str, Wiring | None]
-    values: Mapping[str, Array]
-    changing: tuple[str, ...]
-    """The variables that are not constant."""
+    layout: Layout
+    values: Packed
     vary: Mapping[str, Array]
     drive: Mapping[str, Array]
     each_trial: Mapping[str, Array]
     each_step: Mapping[str, Array]
 
     @property
-    def checked(self) -> list[str]:
-        """The variables that could diverge."""
-        return [key for key in self.changing if self.values[key].dtype.kind == "f"]
+    def wiring(self) -> Mapping[str, Wiring | None]:
+        return self.layout.wiring
+
+    @property
+    def changing(self) -> Collection[str]:
+        return self.layout.changing
+
+    @property
+    def checked(self) -> Sequence[str]:
+        return self.layout.checked
 
     def as_state(self) -> State:
         return replace(self.start, values=self.values, wiring=self.wiring)
@@ -51,16 +61,23 @@ class Job:
     def outcome(
         self, trials: int, seconds: float, pending: Mapping[str, Array] | None = None
     ) -> Outcome:
-        final = self.start.with_values({key: self.values[key] for key in self.changing})
+        start = self.start
+        layers: list[Any] = [Packed(self.layout.changing, self.values.buffer), start.values]
+        if isinstance(start.values, ChainMap):
+            # The last phase's values are all superseded, and must not pile up.
+            layers[1:] = [m for m in start.values.maps if not _superseded(m, self.layout)]
+        done = start.trials_done + trials
         return Outcome(
-            state=replace(
-                final, trials_done=self.start.trials_done + trials, pending=pending or {}
-            ),
+            state=State(ChainMap(*layers), start.wiring, start.streams, done, pending or {}),
             trials=trials,
             each_trial={key: rows[:trials] for key, rows in self.each_trial.items()},
             each_step={key: rows[:trials] for key, rows in self.each_step.items()},
             seconds=seconds,
         )
+
+
+def _superseded(values: Mapping[str, Any], layout: Layout) -> bool:
+    return isinstance(values, Packed) and values.places.keys() <= layout.changing.keys()
 
 
 def bytes_needed(model: Model, state: State, phase: Phase) -> int:
@@ -70,53 +87,85 @@ def bytes_needed(model: Model, state: State, phase: Phase) -> int:
         require_known("variable", key, sizes)
         if key in model.event_driven:
             raise InputError(f"{key} is event-driven, so a recording of it would be out of date.")
-    steps, kept = _steps(model, phase), _kept(phase, sizes)
-    per_trial = sum(kept[key] for key in phase.each_trial)
-    per_trial += steps // phase.stride * sum(kept[key] for key in phase.each_step)
+    steps = _steps(model, phase)
+    per_trial = sum(_kept(phase, sizes, key) for key in phase.each_trial)
+    per_trial += steps // phase.stride * sum(_kept(phase, sizes, key) for key in phase.each_step)
     driven = steps * sum(sizes.get(key, 0) for key in phase.drive)
     return 8 * (sum(sizes.values()) + driven + phase.trials * per_trial)
 
 
-def prepare(model: Model, state: State, phase: Phase) -> Job:
+def prepare(model: Model, states: Sequence[State], phases: Sequence[Phase]) -> list[Job]:
+    """Each job starts as a copy of the last, if it is wired alike, and takes only what differs."""
+    jobs: list[Job] = []
+    before: dict[str, Any] = {}
+    for state, phase in zip(states, phases, strict=True):
+        given = {**state.values, **phase.set}
+        last = jobs[-1] if jobs else None
+        if last and given.keys() == before.keys() and _wired_alike(state, last.start):
+            layout, values = last.layout, last.values.copy()
+            fresh = {key: value for key, value in given.items() if value is not before[key]}
+        else:
+            (layout, values), fresh = _laid_out(model, state, given), given
+        for key, value in fresh.items():
+            _fill(values[key], np.ravel(value), key)
+        if not jobs or phase.duration is not jobs[-1].phase.duration:
+            steps = _steps(model, phase)
+        jobs.append(_job(model, state, phase, steps, layout, values))
+        before = given
+    return jobs
+
+
+def _wired_alike(one: State, other: State) -> bool:
+    wiring = other.wiring
+    return one.wiring.keys() == wiring.keys() and all(
+        pairs is wiring[name] for name, pairs in one.wiring.items()
+    )
+
+
+def _laid_out(model: Model, state: State, given: Mapping[str, Any]) -> tuple[Layout, Packed]:
+    """With the model's own values for the variables that are not `given`."""
     wiring = _wiring(model, state)
     sizes = _sizes(model, wiring)
-    given = {**state.values, **phase.set}
-    for key in (*given, *phase.vary, *([phase.until] if phase.until else [])):
+    for key in given:
         require_known("variable", key, sizes)
-    values = {}
+    values = Packed.zeros({key: (sizes[key], v.dtype) for key, v in model.variables.items()})
     for key, variable in model.variables.items():
-        values[key] = aligned_zeros(sizes[key], variable.dtype)
-        if key in given:
-            _fill(values[key], np.ravel(given[key]), key)
-        elif variable.size == sizes[key]:
+        if key not in given and variable.size == sizes[key]:
             _fill(values[key], variable.get_value(), key)
+    changing = {key: values.places[key] for key in model.changing}
+    checked = [key for key, (_, _, dtype) in changing.items() if dtype.kind == "f"]
+    return Layout(wiring, sizes, changing, checked), values
 
+
+def _job(
+    model: Model, state: State, phase: Phase, steps: int, layout: Layout, values: Packed
+) -> Job:
+    sizes = layout.sizes
+    for key in (*phase.vary, *filter(None, (phase.until, phase.trial_ends))):
+        require_known("variable", key, sizes)
     for key in phase.drive:
         require_known("driven variable", key, model.driven)
-    kept = _kept(phase, sizes)
-
-    def recording(key: str, *samples: int) -> Array:
-        return np.zeros((phase.trials, *samples, kept[key]), values[key].dtype)
-
-    def tables(given: Mapping[str, Any], rows: int) -> dict[str, Array]:
-        filled = {key: np.zeros((rows, sizes[key]), values[key].dtype) for key in given}
-        for key, table in given.items():
-            _fill(filled[key], np.asarray(table)[:, None] if np.ndim(table) == 1 else table, key)
-        return filled
-
-    steps = _steps(model, phase)
     if steps * phase.trials > MOST_STEPS:
         raise InputError(
             f"{phase.trials:,} trials of {steps:,} time steps are too many: the limit is "
             f"{MOST_STEPS:.0e} steps a subject. Check dt and the length of a trial."
         )
+
+    def recording(key: str, *samples: int) -> Array:
+        return np.zeros((phase.trials, *samples, _kept(phase, sizes, key)), values.places[key][2])
+
+    def tables(given: Mapping[str, Any], rows: int) -> dict[str, Array]:
+        filled = {key: np.zeros((rows, sizes[key]), values.places[key][2]) for key in given}
+        for key, table in given.items():
+            _fill(filled[key], np.asarray(table)[:, None] if np.ndim(table) == 1 else table, key)
+        return filled
+
     return Job(
         phase=phase,
         start=state,
         steps=steps,
-        wiring=wiring,
+        layout=layout,
         values=values,
-        changing=model.changing,
         vary=tables(phase.vary, phase.trials),
         drive=tables(phase.drive, steps),
         each_trial={key: recording(key) for key in phase.each_trial},
@@ -136,8 +185,8 @@ def _steps(model: Model, phase: Phase) -> int:
     return round(steps)
 
 
-def _kept(phase: Phase, sizes: Mapping[str, int]) -> dict[str, int]:
-    return {key: min(size, phase.elements.get(key, size)) for key, size in sizes.items()}
+def _kept(phase: Phase, sizes: Mapping[str, int], key: str) -> int:
+    return min(sizes[key], phase.elements.get(key, sizes[key]))
 
 
 def _wiring(model: Model, state: State) -> dict[str, Wiring | None]:

@@ -35,6 +35,9 @@ class Phase:
     """For a recorded variable, how many of its first elements to keep, if not all."""
     until: str | None = None
     """Stop after the first trial that leaves every element of this variable nonzero."""
+    trial_ends: str | None = None
+    """End a trial early, as soon as every element of this variable is nonzero and the slowest
+    clock's step is over. The rest of that trial's recordings is zero."""
     label: str = "simulating"
 
 

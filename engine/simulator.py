@@ -1,7 +1,9 @@
 """The one way to run a model, whatever the engine."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 from triloop.core.errors import InputError, require_known
 from triloop.core.memory import COPIES_OF_AN_OUTCOME, require_memory
@@ -15,6 +17,18 @@ from triloop.engine.phase import Outcome, Phase
 from triloop.engine.stock import NumpyBackend, StandaloneBackend
 
 ENGINES = ("native", "standalone", "numpy")
+
+
+@dataclass(frozen=True)
+class Kinship:
+    """Models of one signature differ only in their namespaces' values, and are built once."""
+
+    signature: Hashable
+    parameters: Mapping[str, Mapping[str, Any]]
+
+
+_MOST_KNOWN = 16
+_KNOWN: dict[Hashable, tuple[NumpyDevice, Model, NativeBackend]] = {}
 
 
 def available_cores() -> int:
@@ -36,6 +50,7 @@ class Simulator:
         engine: str = "native",
         jobs: int | None = None,
         progress: Progress = no_progress,
+        kinship: Kinship | None = None,
     ) -> None:
         require_known("engine", engine, ENGINES)
         self.seconds = 0.0
@@ -43,16 +58,24 @@ class Simulator:
         self._jobs = jobs or available_cores()
         self._progress = progress
         progress("building", None)
+        self._backend: NativeBackend | NumpyBackend | StandaloneBackend
+        if engine == "native" and kinship and (known := _KNOWN.get(kinship.signature)):
+            self._device, self.model, relative = known
+            self._backend = relative.with_parameters(kinship.parameters)
+            return
         # Brian2's variables refer to their device weakly.
         self._device = NumpyDevice()
         with using(self._device):
             self.model = build()
         self.model.require_supported(engine)
-        self._backend: NativeBackend | NumpyBackend | StandaloneBackend
-        if engine == "native":
-            self._backend = NativeBackend(self.model)
-        else:
+        if engine != "native":
             self._backend = (NumpyBackend if engine == "numpy" else StandaloneBackend)(build)
+            return
+        self._backend = NativeBackend(self.model)
+        if kinship:
+            _KNOWN[kinship.signature] = self._device, self.model, self._backend
+            while len(_KNOWN) > _MOST_KNOWN:
+                del _KNOWN[next(iter(_KNOWN))]
 
     def run(self, states: Sequence[State], phase: Phase | Sequence[Phase]) -> list[Outcome]:
         """Take the subjects through one phase, or each through its own.
@@ -70,7 +93,7 @@ class Simulator:
             COPIES_OF_AN_OUTCOME * len(states) * bytes_needed(self.model, states[0], longest),
             f"recording {longest.trials:,} trials of {len(states):,} subjects",
         )
-        jobs = [prepare(self.model, *pair) for pair in zip(states, phases, strict=True)]
+        jobs = prepare(self.model, states, phases)
         outcomes = self._backend.run(jobs, min(self._jobs, len(jobs)), self._progress)
         self._progress(longest.label, 1.0)
         self.seconds += sum(outcome.seconds for outcome in outcomes)

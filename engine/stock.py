@@ -1,5 +1,6 @@
 """Brian2's own engines, driven trial by trial. They are the oracle for the native one."""
 
+import os
 import shlex
 import tempfile
 import time
@@ -85,7 +86,7 @@ class NumpyBackend(_StockBackend):
             model.network.before_run({})
         schedule = [(o, model.period(o.clock)) for o in model.network.sorted_objects if o.active]
         live = {key: variable.get_value() for key, variable in model.variables.items()}
-        phase, trials = job.phase, 0
+        phase, trials, slowest = job.phase, 0, model.period(model.clocks[-1])
         np.random.seed(_noise_seed(job))
         started = time.perf_counter()
         for trial in range(phase.trials):
@@ -101,6 +102,8 @@ class NumpyBackend(_StockBackend):
                 if step % phase.stride == 0:
                     for key, rows in job.each_step.items():
                         rows[trial, step // phase.stride - 1] = live[key][: rows.shape[-1]]
+                if phase.trial_ends and step % slowest == 0 and live[phase.trial_ends].all():
+                    break
             _run_all(after)
             trials += 1
             for key in job.checked:
@@ -136,7 +139,11 @@ class StandaloneBackend(_StockBackend):
         with tempfile.TemporaryDirectory(prefix="triloop-") as name:
             folder = Path(name)
             self._write_project(job, folder)
-            run_tool(["make", "-j", f"CXX={compiler}"], folder, "Brian2's C++ did not compile")
+            run_tool(
+                ["make", f"-j{os.cpu_count() or 1}", f"CXX={compiler}"],
+                folder,
+                "Brian2's C++ did not compile",
+            )
             for kind, tables in ("vary", job.vary), ("drive", job.drive):
                 for key, table in tables.items():
                     table.tofile(folder / f"{kind}.{key}")
@@ -177,5 +184,7 @@ def _read_outcome(job: Job, folder: Path) -> Outcome:
     filled |= {f"trial.{key}": rows[: int(trials)] for key, rows in job.each_trial.items()}
     filled |= {f"step.{key}": rows[: int(trials)] for key, rows in job.each_step.items()}
     for file, array in filled.items():
-        array[...] = np.fromfile(folder / file, array.dtype).reshape(array.shape)
+        # A last trial that ended early leaves its file short.
+        written = np.fromfile(folder / file, array.dtype)
+        array.reshape(-1)[: written.size] = written
     return job.outcome(int(trials), float(seconds))

@@ -65,7 +65,7 @@ class Setup:
             f"the recordings of {self.subjects:,} subjects",
         )
         circuit.assembly.require_fits(self.subjects)
-        states = [circuit.initial_state(self.birth_seed, k) for k in range(self.subjects)]
+        states = self.newborn(circuit)
         saved = Snapshot.from_dataset(self.earlier.state) if self.earlier else None
         if saved:
             self._require_same_structure(saved)
@@ -75,24 +75,20 @@ class Setup:
             states = [self._continued(*pair, simulator.model.changing) for pair in pairs]
         return simulator, states
 
+    def newborn(self, circuit: Circuit) -> list[State]:
+        return [circuit.initial_state(self.birth_seed, k) for k in range(self.subjects)]
+
     def simulator(self, circuit: Circuit) -> Simulator:
         """For a further circuit of the same experiment, whose subjects start afresh."""
         circuit.assembly.require_fits(self.subjects)
-        simulator = Simulator(circuit.assembly.model, self.engine, self.jobs, self.progress)
+        made = circuit.assembly
+        simulator = Simulator(made.model, self.engine, self.jobs, self.progress, made.kinship())
         self._simulators.append(simulator)
         return simulator
 
-    def snapshot(self, states: Sequence[State]) -> Snapshot:
+    def snapshot(self, states: Sequence[State]) -> xr.Dataset:
         changing = {key for simulator in self._simulators for key in simulator.model.changing}
-        kept = [
-            replace(
-                state,
-                values={key: value for key, value in state.values.items() if key in changing},
-                streams=Streams(self.birth_seed, subject),
-            )
-            for subject, state in enumerate(states)
-        ]
-        return Snapshot(kept, self.circuit.structure())
+        return Snapshot(states, self.circuit.structure()).to_dataset(changing, self.birth_seed)
 
     def _require_same_structure(self, saved: Snapshot) -> None:
         if self.subjects > len(saved.states):

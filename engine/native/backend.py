@@ -1,20 +1,22 @@
 """Runs subjects on threads of one compiled library, in place on their NumPy arrays."""
 
 import ctypes
-import time
-from collections.abc import Sequence
+import threading
+from collections.abc import Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from copy import copy
+from dataclasses import replace
 from typing import Any
 
-from triloop.core.errors import DivergenceError
+from triloop.core.errors import DivergenceError, SimulationError
 from triloop.core.progress import Progress
-from triloop.engine.job import Job
+from triloop.engine.job import Job, Layout
 from triloop.engine.model import Model
 from triloop.engine.native.cache import compiled
-from triloop.engine.native.calling import Call, make_call
+from triloop.engine.native.calling import Call, Caller
 from triloop.engine.native.cpp import generate
 from triloop.engine.native.inputs import pending_spikes
-from triloop.engine.native.lower import lower
+from triloop.engine.native.lower import lower, parameter_array, parameter_key
 from triloop.engine.native.optimise import optimise
 from triloop.engine.phase import Outcome
 
@@ -28,36 +30,64 @@ class NativeBackend:
         self._source = generate(self._program)
         self._entry: Any = None
 
+    def with_parameters(self, by_group: Mapping[str, Mapping[str, Any]]) -> "NativeBackend":
+        """The same code with other values in the groups' namespaces."""
+        fixed = dict(self._program.fixed)
+        for group, namespace in by_group.items():
+            for name, value in namespace.items():
+                if (key := parameter_key(group, name)) in fixed:
+                    fixed[key] = parameter_array(key, value)
+        other = copy(self)
+        other._program, other._entry = replace(self._program, fixed=fixed), None
+        return other
+
     def run(self, jobs: Sequence[Job], workers: int, progress: Progress) -> list[Outcome]:
         if self._entry is None:
             library = compiled(self._source.text, lambda: progress("compiling", None))
             self._entry = ctypes.CDLL(str(library)).triloop_run
             self._entry.restype = None
-        calls = [make_call(self._model, self._program, self._source.slots, job) for job in jobs]
-        phase = jobs[0].phase
+        callers: dict[Layout, Caller] = {}
+        for job in jobs:
+            if job.layout not in callers:
+                callers[job.layout] = Caller(self._model, self._program, self._source.slots, job)
+        calls = [callers[job.layout].call(job) for job in jobs]
+        waiting, stop = iter(calls), threading.Event()
+
+        def work() -> None:
+            for call in waiting:
+                if stop.is_set():
+                    return
+                self._entry(ctypes.byref(call))
+                if call.diverged >= 0:
+                    cancel()
+
+        def cancel() -> None:
+            """After Ctrl-C or a failure, every thread leaves at its next step."""
+            stop.set()
+            for call in calls:
+                call.cancelled = 1
+
+        label = jobs[0].phase.label
         all_steps = max(1, sum(job.phase.trials * job.steps for job in jobs))
-        progress(phase.label, 0.0)
+        progress(label, 0.0)
         with ThreadPoolExecutor(workers) as pool:
             try:
-                futures = [pool.submit(self._run, *pair) for pair in zip(jobs, calls, strict=True)]
-                while True:
-                    done, pending = wait(futures, _SECONDS_BETWEEN_REPORTS, FIRST_EXCEPTION)
-                    for future in done:
-                        future.result()
-                    if not pending:
-                        return [future.result() for future in futures]
-                    progress(phase.label, sum(call.steps_done for call in calls) / all_steps)
-            finally:
-                # After Ctrl-C or a failure, every thread leaves at its next step.
-                for call in calls:
-                    call.cancelled = 1
+                futures = [pool.submit(work) for _ in range(workers)]
+                while wait(futures, _SECONDS_BETWEEN_REPORTS, FIRST_EXCEPTION).not_done:
+                    progress(label, sum(call.steps_done for call in calls) / all_steps)
+            except BaseException:
+                cancel()
+                raise
+        for future in futures:
+            future.result()
+        return [self._outcome(*pair) for pair in zip(jobs, calls, strict=True)]
 
-    def _run(self, job: Job, call: Call) -> Outcome:
-        started = time.perf_counter()
-        self._entry(ctypes.byref(call))
-        seconds = time.perf_counter() - started
+    def _outcome(self, job: Job, call: Call) -> Outcome:
+        if (strayed := call.scratch["strayed"]).any():
+            name = self._program.computed_indices[strayed.argmax()]
+            raise SimulationError(f"The index {name} pointed to a unit that does not exist.")
         if call.diverged >= 0:
             trial = job.start.trials_done + call.trials_done
             raise DivergenceError.of(job.checked[call.diverged], trial)
-        call.steps_done = job.phase.trials * job.steps
-        return job.outcome(call.trials_done, seconds, pending_spikes(self._program, call.arrays))
+        pending = pending_spikes(self._program, call.scratch)
+        return job.outcome(call.trials_done, call.seconds, pending)

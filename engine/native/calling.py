@@ -2,75 +2,90 @@
 
 import ctypes
 from collections.abc import Mapping, Sequence
-from ctypes import POINTER, c_double, c_int64, c_void_p
-from typing import Any
+from ctypes import c_double, c_int64, c_void_p
 
+import numpy as np
+
+from triloop.core.packing import Packed, address
 from triloop.core.state import Array
 from triloop.engine.job import Job
 from triloop.engine.model import Model
-from triloop.engine.native.inputs import inputs
+from triloop.engine.native.inputs import Inputs
 from triloop.engine.native.ir import Program
 
-
-class _Table(ctypes.Structure):
-    _fields_ = (("live", c_void_p), ("rows", c_void_p), ("row_bytes", c_int64))
-
-
-class _Tables(ctypes.Structure):
-    _fields_ = (("table", POINTER(_Table)), ("count", c_int64))
-
-
-class _Span(ctypes.Structure):
-    _fields_ = (("data", c_void_p), ("size", c_int64), ("item_bytes", c_int64))
+_TABLES = ("vary", "drive", "each_trial", "each_step")
 
 
 class Call(ctypes.Structure):
     _fields_ = (
-        ("slot", POINTER(c_void_p)),
+        ("slot", c_void_p),
+        ("values", c_void_p),
         *((name, c_int64) for name in ("first_trial", "trials", "steps", "stride")),
+        ("longest_period", c_int64),
         ("dt", c_double),
-        *((name, _Tables) for name in ("vary", "drive", "each_trial", "each_step")),
-        ("checked", POINTER(_Span)),
+        ("tables", c_void_p),
+        *((name, c_int64) for name in _TABLES),
+        ("checked", c_void_p),
         ("checked_count", c_int64),
-        ("until", _Span),
+        ("until", c_void_p),
+        ("trial_ends", c_void_p),
         *((name, c_int64) for name in ("cancelled", "steps_done", "trials_done", "diverged")),
+        ("seconds", c_double),
     )
-    arrays: dict[str, Array]
+    scratch: Packed
+    kept: tuple[object, ...]
     """Keeps alive what the pointers refer to."""
 
 
-def make_call(model: Model, program: Program, slots: Sequence[str], job: Job) -> Call:
-    arrays = inputs(model, program, job)
+class Caller:
+    """Makes the calls of all jobs that have one layout."""
 
-    def tables(rows: Mapping[str, Array]) -> _Tables:
-        entries = [
-            _Table(arrays[key].ctypes.data, table.ctypes.data, table.shape[-1] * table.itemsize)
-            for key, table in rows.items()
-        ]
-        return _Tables(_c_array(_Table, entries), len(entries))
+    def __init__(self, model: Model, program: Program, slots: Sequence[str], job: Job) -> None:
+        self._inputs = inputs = Inputs(model, program, job)
+        places = {**job.values.places, **inputs.scratch.places}
+        self._offsets = np.array(
+            [places[key][0] if key in places else address(inputs.shared[key]) for key in slots]
+        )
+        self._in_values = np.array([key in job.values for key in slots], np.int64)
+        self._in_scratch = np.array([key in inputs.scratch for key in slots], np.int64)
+        self._spans = {
+            key: np.array([start, (end - start) // dtype.itemsize, dtype.itemsize], np.int64)
+            for key, (start, end, dtype) in job.values.places.items()
+        }
+        self._checked = np.array([self._spans[key] for key in job.layout.checked], np.int64)
+        self._timing = {"longest_period": model.period(model.clocks[-1]), "dt": model.clock.dt_}
 
-    def span(key: str) -> _Span:
-        return _Span(arrays[key].ctypes.data, arrays[key].size, arrays[key].itemsize)
-
-    call = Call(
-        slot=_c_array(c_void_p, [arrays[key].ctypes.data for key in slots]),
-        first_trial=job.start.trials_done,
-        trials=job.phase.trials,
-        steps=job.steps,
-        stride=job.phase.stride,
-        dt=model.clock.dt_,
-        vary=tables(job.vary),
-        drive=tables(job.drive),
-        each_trial=tables(job.each_trial),
-        each_step=tables(job.each_step),
-        checked=_c_array(_Span, [span(key) for key in job.checked]),
-        checked_count=len(job.checked),
-        until=span(job.phase.until) if job.phase.until else _Span(),
-        diverged=-1,
-    )
-    call.arrays = arrays
-    return call
-
-
-def _c_array(item_type: Any, items: list[Any]) -> Any:
-    return (item_type * len(items))(*items)
+    def call(self, job: Job) -> Call:
+        scratch, phase, values = (
+            self._inputs.scratch_for(job),
+            job.phase,
+            address(job.values.buffer),
+        )
+        slot = self._offsets + self._in_values * values + self._in_scratch * address(scratch.buffer)
+        groups: list[Mapping[str, Array]] = [getattr(job, name) for name in _TABLES]
+        tables = np.array(
+            [
+                (values + job.values.places[key][0], address(rows), rows.shape[-1] * rows.itemsize)
+                for group in groups
+                for key, rows in group.items()
+            ],
+            np.int64,
+        )
+        call = Call(
+            slot=address(slot),
+            values=values,
+            first_trial=job.start.trials_done,
+            trials=phase.trials,
+            steps=job.steps,
+            stride=phase.stride,
+            tables=address(tables),
+            **dict(zip(_TABLES, map(len, groups), strict=True)),
+            checked=address(self._checked),
+            checked_count=len(self._checked),
+            until=phase.until and address(self._spans[phase.until]),
+            trial_ends=phase.trial_ends and address(self._spans[phase.trial_ends]),
+            diverged=-1,
+            **self._timing,
+        )
+        call.scratch, call.kept = scratch, (slot, tables, self)
+        return call

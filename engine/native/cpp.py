@@ -86,8 +86,21 @@ class _Writer:
 
     def place(self, element: Element) -> str:
         index = element.index
-        at = f"Int({self.value(index)})" if isinstance(index, Element) else index
-        return f"a{self.slot(element.array)}[{'0' if at == 'shared' else at}]"
+        array = self.slot(element.array)
+        if not isinstance(index, Element):
+            return f"a{array}[{'0' if index == 'shared' else index}]"
+        if index.array not in self.program.computed_indices:
+            return f"a{array}[Int({self.value(index)})]"
+        return f"a{array}[within({self.value(index)}, n{array}, strayed{self.slot(index.array)})]"
+
+    def bounded(self, operation: Operation) -> list[str]:
+        """The arrays that it reaches through a computed index."""
+        computed = self.computed(operation)
+        reached = (e for e in operation.elements if getattr(e.index, "array", None) in computed)
+        return list(dict.fromkeys(element.array for element in reached))
+
+    def computed(self, operation: Operation) -> list[str]:
+        return [name for name in self.program.computed_indices if name in operation.indices]
 
     def value(self, expression: Expression) -> str:
         match expression:

@@ -1,10 +1,13 @@
 """The arrays behind a program's slots: state, sizes, connectivity and working space."""
 
+from typing import Any
+
 import numpy as np
 
 from triloop.core.errors import InputError
+from triloop.core.packing import Packed, address
 from triloop.core.state import Array, Wiring
-from triloop.engine.job import Job, aligned_zeros
+from triloop.engine.job import Job
 from triloop.engine.model import Model
 from triloop.engine.native.ir import Operation, Program
 
@@ -23,59 +26,88 @@ def layout_of(wiring: Wiring | None, sources: int, targets: int) -> int:
     return BY_SOURCE if np.all(pre[:-1] <= pre[1:]) else UNORDERED
 
 
-def inputs(model: Model, program: Program, job: Job) -> dict[str, Array]:
-    arrays = {**program.fixed, **job.values}
-    sizes = {name: len(group) for name, group in model.groups.items() if name not in job.wiring}
-    wirings = dict(job.wiring)
-    for operation in program.step:
-        if operation.trigger and operation.sides:
-            wirings[operation.group] = wirings[operation.group] or model.all_to_all(operation.group)
-    for name, wiring in wirings.items():
-        synapses = model.synapses[name]
-        sources, targets = len(synapses.source), len(synapses.target)
-        sizes[name] = sources * targets if wiring is None else wiring[0].size
-        tables: list[int | Array] = [0, 0, 0]
-        if wiring is not None:
-            tables = [*wiring, _row_starts(wiring[0], sources)]
-        layout = layout_of(wiring, sources, targets)
-        arrays |= _structure(f"{name} wiring", layout, sources, targets, *tables)
-    arrays |= {f"{name} size": np.array([size], np.int64) for name, size in sizes.items()}
+class Inputs:
+    """What jobs of one layout share, and the shapes of the working space that each needs."""
 
-    longest_delay = {operation.emits: 0 for operation in program.step if operation.emits}
-    for operation in program.operations:
+    def __init__(self, model: Model, program: Program, job: Job) -> None:
+        self.shared: dict[str, Array] = dict(program.fixed)
+        self._shapes: dict[str, tuple[int, Any]] = {}
+        self._keyed: list[str] = []
+        self._sizes = {n: len(group) for n, group in model.groups.items() if n not in job.wiring}
+        wirings = dict(job.wiring)
+        for operation in program.step:
+            if operation.trigger and operation.sides:
+                name = operation.group
+                wirings[name] = wirings[name] or model.all_to_all(name)
+        for name, wiring in wirings.items():
+            self._add_wiring(name, wiring, model.synapses[name])
+        self.shared |= {f"{name} size": np.array([n], np.int64) for name, n in self._sizes.items()}
+        self._shapes["strayed"] = len(program.computed_indices), np.int64
+
+        self._depths = dict.fromkeys(program.emitted, 1)
+        for operation in program.operations:
+            self._add_working_space(operation, job)
+            if operation.trigger and (wiring := wirings.get(operation.group)):
+                self._add_fanout(model, operation, wiring)
+        for spikes, depth in self._depths.items():
+            neurons = self._sizes[spikes.partition(".")[0]]
+            self._shapes[spikes] = 3, np.int64
+            self._shapes[f"{spikes} flags"] = neurons + 8, bool
+            self._shapes[f"{spikes} ring"] = 1 + depth * (neurons + 1), np.int32
+        self.scratch = Packed.zeros(self._shapes)
+
+    def scratch_for(self, job: Job) -> Packed:
+        scratch = self.scratch.blank()
+        for name in self._keyed:
+            scratch[f"{name} key"][0] = job.start.streams.key(name)
+        for spikes, depth in self._depths.items():
+            ring = scratch[f"{spikes} ring"]
+            scratch[spikes][:] = self._sizes[spikes.partition(".")[0]], depth, address(ring)
+            if spikes in job.start.pending:
+                if job.start.pending[spikes].shape != ring.shape:
+                    raise InputError(f"The delays changed while {spikes} were on their way.")
+                ring[:] = job.start.pending[spikes]
+        return scratch
+
+    def _add_wiring(self, name: str, wiring: Wiring | None, synapses: Any) -> None:
+        sources, targets = len(synapses.source), len(synapses.target)
+        self._sizes[name] = sources * targets if wiring is None else wiring[0].size
+        tables = [0, 0, 0] if wiring is None else [*wiring, _row_starts(wiring[0], sources)]
+        layout = layout_of(wiring, sources, targets)
+        self.shared |= _structure(f"{name} wiring", layout, sources, targets, *tables)
+
+    def _add_working_space(self, operation: Operation, job: Job) -> None:
         if operation.silent_when and operation.sides:
-            name, sources = operation.silent_when.array, sizes[operation.sides[0]]
-            arrays[f"{name} flags"] = aligned_zeros(sources, np.int64)
-            arrays[f"{name} active"] = np.zeros(sources + 2, np.int32)
+            name, sources = operation.silent_when.array, self._sizes[operation.sides[0]]
+            self._shapes[f"{name} flags"] = sources, np.int64
+            self._shapes[f"{name} active"] = sources + 2, np.int32
         if operation.ahead and operation.ahead.role == "sum":
             name, like = operation.ahead.array, job.values[str(operation.total)]
-            arrays[name] = aligned_zeros(like.size, like.dtype)
-            arrays[f"{name} ready"] = np.zeros(1, bool)
+            self._shapes |= {name: (like.size, like.dtype), f"{name} ready": (1, bool)}
         drawn = [draw.element.array for draw in operation.draws]
-        arrays |= {name: aligned_zeros(max(sizes[operation.group], 1), float) for name in drawn}
+        self._shapes |= dict.fromkeys(drawn, (max(self._sizes[operation.group], 1), float))
         for name in [operation.name] if operation.trigger else drawn:
-            arrays[f"{name} key"] = np.array([job.start.streams.key(name)], np.uint64)
-        if operation.trigger and (wiring := wirings.get(operation.group)):
-            spikes = operation.trigger.spikes
-            if spikes not in longest_delay:
-                raise InputError(f"{operation.group} waits for spikes that nothing detects.")
-            delays, *tables = _fanout(model, operation, wiring)
-            arrays |= _structure(f"{operation.name} fanout", delays.size, delays, *tables)
-            longest_delay[spikes] = max(longest_delay[spikes], delays.max(initial=0))
-    for spikes, delay in longest_delay.items():
-        arrays |= _spike_ring(spikes, sizes[spikes.partition(".")[0]], int(delay) + 1, job)
-    return arrays
+            self._shapes[f"{name} key"] = 1, np.uint64
+            self._keyed.append(name)
+
+    def _add_fanout(self, model: Model, operation: Operation, wiring: Wiring) -> None:
+        assert operation.trigger
+        spikes = operation.trigger.spikes
+        if spikes not in self._depths:
+            raise InputError(f"{operation.group} waits for spikes that nothing detects.")
+        delays, *tables = _fanout(model, operation, wiring)
+        self.shared |= _structure(f"{operation.name} fanout", delays.size, delays, *tables)
+        self._depths[spikes] = max(self._depths[spikes], 1 + int(delays.max(initial=0)))
 
 
-def pending_spikes(program: Program, arrays: dict[str, Array]) -> dict[str, Array]:
-    rings = [operation.emits for operation in program.step if operation.emits]
-    return {name: arrays[f"{name} field 2"] for name in rings if arrays[name][1] > 1}
+def pending_spikes(program: Program, scratch: Packed) -> dict[str, Array]:
+    return {name: scratch[f"{name} ring"] for name in program.emitted if scratch[name][1] > 1}
 
 
 def _structure(name: str, *fields: int | Array) -> dict[str, Array]:
     """A C structure of integers and pointers, with the arrays that it points to."""
     pointed = {f"{name} field {k}": f for k, f in enumerate(fields) if isinstance(f, np.ndarray)}
-    words = [f.ctypes.data if isinstance(f, np.ndarray) else f for f in fields]
+    words = [address(f) if isinstance(f, np.ndarray) else f for f in fields]
     return {name: np.array(words, np.int64), **pointed}
 
 
@@ -94,13 +126,3 @@ def _fanout(model: Model, operation: Operation, wiring: Wiring) -> tuple[Array, 
     rows = kind * len(pathway.source) + neurons
     starts = _row_starts(rows, negated.size * len(pathway.source))
     return -negated.astype(np.int64), starts, np.argsort(rows, kind="stable").astype(np.int64)
-
-
-def _spike_ring(name: str, neurons: int, depth: int, job: Job) -> dict[str, Array]:
-    ring = np.zeros(1 + depth * (neurons + 1), np.int32)
-    if name in job.start.pending:
-        if job.start.pending[name].shape != ring.shape:
-            raise InputError(f"The delays changed while {name} were on their way.")
-        ring[:] = job.start.pending[name]
-    flags = aligned_zeros(neurons + 8, bool)
-    return {f"{name} flags": flags, **_structure(name, neurons, depth, ring)}

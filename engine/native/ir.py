@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, TypeAlias, Union
 
 Index: TypeAlias = Union[Literal["shared", "own", "pre", "post"], "Element"]
@@ -118,6 +119,11 @@ class Operation:
         return list(dict.fromkeys(found))
 
     @property
+    def indices(self) -> set[str]:
+        """The arrays that say which element of another is meant."""
+        return {e.index.array for e in self.elements if isinstance(e.index, Element)}
+
+    @property
     def written(self) -> list[Element]:
         targets = (target for target, _ in (*self.once, *self.each))
         return list(dict.fromkeys(t for t in targets if isinstance(t, Element)))
@@ -158,3 +164,12 @@ class Program:
     @property
     def operations(self) -> tuple[Operation, ...]:
         return (*self.before_trial, *self.step, *self.after_trial)
+
+    @cached_property
+    def emitted(self) -> list[str]:
+        return [operation.emits for operation in self.step if operation.emits]
+
+    @cached_property
+    def computed_indices(self) -> list[str]:
+        """Brian2 checks a fixed index when it links. These have to be checked as they are used."""
+        return sorted({name for op in self.operations for name in op.indices} - set(self.fixed))

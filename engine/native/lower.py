@@ -5,6 +5,7 @@ over where it would generate code.
 """
 
 import ast
+import math
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
@@ -113,6 +114,16 @@ def lower(model: Model) -> Program:
         return Program(
             operations(before), step, operations(after), fixed, dtypes, frozenset(model.driven)
         )
+
+
+def parameter_key(group: str, name: str) -> str:
+    return f"{group}.{name} (parameter)"
+
+
+def parameter_array(key: str, value: Any) -> Any:
+    if math.isnan(number := float(value)):
+        raise InputError(f"{key} is NaN.")
+    return np.array([number])
 
 
 def _unsupported(where: str, what: str) -> InputError:
@@ -274,13 +285,11 @@ class _Lowering:
         if not own and name in DEFAULT_UNITS and isinstance(variable, Constant):
             return float(variable.value)
         if isinstance(variable, Constant):
-            return self.parameter(f"{self.runner.group.name}.{name} (parameter)", variable.value)
+            return self.parameter(parameter_key(self.runner.group.name, name), variable.value)
         return Local(f"{self.runner.name}.{name}")
 
     def parameter(self, key: str, value: Any) -> Element:
-        if np.isnan(value):
-            raise InputError(f"{key} is NaN.")
-        self.fixed[key] = np.array([value], float)
+        self.fixed[key] = parameter_array(key, value)
         self.dtypes[key] = np.dtype(float)
         return Element(key, "shared")
 
@@ -304,7 +313,6 @@ class _Lowering:
         if index in _INDICES:
             return _INDICES[index]
         through = self.name(index)
-        # Brian2 checks an index array when it links, but not one that the model computes.
-        if not isinstance(through, Element) or through.array not in self.fixed:
+        if not isinstance(through, Element):
             raise _unsupported(self.runner.group.name, f"the computed index {index}")
         return through

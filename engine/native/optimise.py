@@ -42,7 +42,8 @@ def _with_sums_ahead(program: Program) -> Program:
         changed = program.driven.union(*(op.written_arrays for op in between))
         read = {symbol for _, value in (*total.once, *total.each) for symbol in symbols(value)}
         reads_time = read & {Local("t"), Local("timestep")}
-        if reads_time or any(element.array in changed for element in total.elements):
+        reindexed = update.written_arrays & total.indices
+        if reads_time or reindexed or any(element.array in changed for element in total.elements):
             continue
         array = f"{total.total} ahead"
         dtypes[array] = dtypes[total.total]
@@ -82,7 +83,12 @@ def _fused(operations: Iterable[Operation]) -> list[Operation]:
 
 def _same_loop(first: Operation, second: Operation) -> bool:
     return (first.group, first.period) == (second.group, second.period) and not (
-        first.total or second.total or first.emits or second.trigger
+        first.total
+        or second.total
+        or first.emits
+        or second.trigger
+        or first.written_arrays & (first.indices | second.indices)
+        or second.written_arrays & first.indices
     )
 
 

@@ -113,7 +113,7 @@ def run(
         claim if set(request.changed) <= set(claim.tolerates) else replace(claim, holds=None)
         for claim in chosen.claims(data)
     ]
-    state = setup.snapshot(findings.states).to_dataset()
+    state = setup.snapshot(findings.states)
     result = _equipped(Result(data, claims, state, chosen.figure), animate)
     if out is not None:
         progress("saving", None)

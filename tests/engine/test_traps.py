@@ -153,3 +153,30 @@ def test_the_users_own_brian2_work_is_untouched(engine, monkeypatch):
     assert brian2.get_device() is device and dict(brian2.prefs) == preferences
     assert brian2.defaultclock.dt == 0.25 * ms
     assert np.float64(1e-310) * 1 > 0
+
+
+def pointer():
+    table = NeuronGroup(4, "held : 1", dt=1 * ms, name="table")
+    equations = "at : integer\nheld : 1 (linked)\nread : 1\ndone : 1\nlast : 1 (constant)"
+    reader = NeuronGroup(1, equations, dt=1 * ms, name="g")
+    reader.held = brian2.linked_var(table, "held", index="at")
+    reader.run_regularly("at += 1", order=1, name="move")
+    reader.run_regularly("read = held\nheld += 10\ndone = int(at == last)", order=2, name="use")
+    return Model([table, reader], before_trial=[(reader, "at = -1")])
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_computed_index_and_a_trial_that_ends_early(engine):
+    phase = Phase(3, 4 * ms, vary={"g.last": [1, 3, 0]}, each_step=["g.read"], trial_ends="g.done")
+    (outcome,) = Simulator(pointer, engine).run([State({"table.held": [1, 2, 3, 4]})], phase)
+    assert outcome.each_step["g.read"][..., 0].tolist() == [
+        [1, 2, 0, 0],
+        [11, 12, 3, 4],
+        [21, 0, 0, 0],
+    ]
+    assert outcome.state.values["table.held"].tolist() == [31, 22, 13, 14]
+
+
+def test_an_index_out_of_range_fails_the_run():
+    with pytest.raises(SimulationError, match=r"index g\.at"):
+        Simulator(pointer).run([State()], Phase(1, 5 * ms))

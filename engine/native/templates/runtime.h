@@ -1,5 +1,7 @@
 // What every model shares: random numbers, connectivity and the loop over trials.
 
+#include <time.h>
+
 #if defined(__x86_64__)
 #define CONTROL_REGISTER __builtin_ia32_stmxcsr()
 #define SET_CONTROL_REGISTER(value) __builtin_ia32_ldmxcsr(value)
@@ -45,6 +47,13 @@ struct Random {
         return value;
     }
 };
+
+// An index that the model computed. One that is out of range is noted, and fails the run.
+INLINE Int within(double index, Int size, Int* strayed) {
+    const bool fits = (index >= 0) & (index < size);
+    *strayed |= !fits;
+    return fits ? Int(index) : 0;
+}
 
 enum Layout : Int { ALL_TO_ALL, BY_SOURCE, UNORDERED };
 
@@ -115,19 +124,22 @@ struct Tables {
     }
 };
 
-struct Span { const char* data; Int size, item_bytes; };
+// A variable, by its place in the subject's values.
+struct Span { Int offset, size, item_bytes; };
 
-template <class Value> static bool all_finite(const Span& span) {
-    const Value* values = (const Value*)span.data;
+template <class Value> static bool all_finite(const char* data, const Span& span) {
+    const Value* values = (const Value*)(data + span.offset);
+    if (span.size == 1) return values[0] - values[0] == 0;
     Int bad = 0;
     for (Int k = 0; k < span.size; k++) bad += values[k] - values[k] != 0;
     return !bad;
 }
 
-static bool all_nonzero(const Span& span) {
-    for (Int k = 0; k < span.size; k++) {
+static bool all_nonzero(const char* data, const Span* span) {
+    if (!span) return false;
+    for (Int k = 0; k < span->size; k++) {
         char any = 0;
-        for (Int b = 0; b < span.item_bytes; b++) any |= span.data[k * span.item_bytes + b];
+        for (Int b = 0; b < span->item_bytes; b++) any |= data[span->offset + k * span->item_bytes + b];
         if (!any) return false;
     }
     return true;
@@ -136,14 +148,17 @@ static bool all_nonzero(const Span& span) {
 // Mirrored in calling.py.
 struct Call {
     void** slot;
-    Int first_trial, trials, steps, stride;
+    const char* values;
+    Int first_trial, trials, steps, stride, longest_period;
     double dt;
-    Tables vary, drive, each_trial, each_step;
+    const Table* tables;
+    Int vary, drive, each_trial, each_step;  // How many of the tables are of each kind.
     const Span* checked;
     Int checked_count;
-    Span until;
+    const Span *until, *trial_ends;
     volatile Int cancelled, steps_done;
     Int trials_done, diverged;
+    double seconds;
 };
 
 static void before_trial(void** slot, Now now);
@@ -151,39 +166,54 @@ static void step(void** slot, Now now);
 static void after_trial(void** slot, Now now);
 
 static void run_trials(Call& call) {
-    Int sample = 0;
+    const Tables vary{call.tables, call.vary}, drive{vary.table + vary.count, call.drive};
+    const Tables each_trial{drive.table + drive.count, call.each_trial};
+    const Tables each_step{each_trial.table + each_trial.count, call.each_step};
     for (Int trial = 0; trial < call.trials; trial++) {
+        Int sample = trial * (call.steps / call.stride);
         Now now{call.first_trial + trial, 0, 0};
-        call.vary.read(trial);
+        vary.read(trial);
         before_trial(call.slot, now);
         for (Int to_sample = call.stride; now.step < call.steps;) {
             if (call.cancelled) return;
-            call.drive.read(now.step);
+            drive.read(now.step);
             step(call.slot, now);
             now.t = ++now.step * call.dt;
             call.steps_done = trial * call.steps + now.step;
             if (--to_sample == 0) {
-                call.each_step.write(sample++);
+                each_step.write(sample++);
                 to_sample = call.stride;
             }
+            if (all_nonzero(call.values, call.trial_ends) && now.step % call.longest_period == 0) break;
         }
         after_trial(call.slot, now);
         call.trials_done = trial + 1;
         for (Int k = 0; k < call.checked_count; k++) {
             const Span& span = call.checked[k];
-            if (!(span.item_bytes == 8 ? all_finite<double>(span) : all_finite<float>(span))) {
+            const bool finite = span.item_bytes == 8
+                ? all_finite<double>(call.values, span) : all_finite<float>(call.values, span);
+            if (!finite) {
                 call.diverged = k;
                 return;
             }
         }
-        call.each_trial.write(trial);
-        if (call.until.data && all_nonzero(call.until)) return;
+        each_trial.write(trial);
+        if (all_nonzero(call.values, call.until)) return;
     }
+}
+
+static double seconds_now() {
+    timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec + 1e-9 * time.tv_nsec;
 }
 
 extern "C" void triloop_run(Call* call) {
     const unsigned callers_mode = CONTROL_REGISTER;
     SET_CONTROL_REGISTER(callers_mode | FLUSH_SUBNORMALS);
+    const double started = seconds_now();
     run_trials(*call);
+    call->seconds = seconds_now() - started;
+    call->steps_done = call->trials * call->steps;
     SET_CONTROL_REGISTER(callers_mode);
 }
