@@ -10,13 +10,14 @@ opposite sign. With the reward, their input is r + γV(t) − V(t − step), the
 Their firing above or below baseline changes the synapses from cortex to the critic.
 """
 
+from dataclasses import replace
 from math import ceil
 from typing import Any
 
 import numpy as np
 from brian2 import Quantity
 
-from triloop.circuits.anatomy import Anatomy, Pathway, Wire
+from triloop.circuits.anatomy import Anatomy, Pathway, Wire, ports
 from triloop.circuits.circuit import Circuit
 from triloop.circuits.striatum_parameters import PRESETS, StriatumParameters
 from triloop.circuits.wiring import pairs
@@ -65,14 +66,14 @@ def anatomy(p: Any) -> Anatomy:
     critic, value, onto_value = _cells(p, "critic", "value", p.tau_synapse)
     dopamine, release, onto_release = _cells(p, "dopamine", "release", p.tau_release)
     relays = round(float(p.td_step / p.dt))
-    reward = Population("reward", 1, REWARD, "r", _ports(), {"tau": p.tau_synapse})
+    reward = Population("reward", 1, REWARD, "r", ports(), {"tau": p.tau_synapse})
     # A chain that hands its input on by one unit each time step.
     pallidum = Population(
         "pallidum",
         relays,
         "p : 1",
         "p",
-        _ports("excitation"),
+        ports("excitation"),
         each_step="p = excitation + stimulus",
     )
     rule = td_lambda(
@@ -100,10 +101,6 @@ def anatomy(p: Any) -> Anatomy:
     )
 
 
-def _ports(*names: str) -> dict[str, str]:
-    return dict.fromkeys((*names, "stimulus"), "1")
-
-
 def _onto_next(sources: Any) -> Any:
     return pairs(sources, sources + 1)
 
@@ -117,7 +114,7 @@ def _time_cells(p: Any) -> tuple[tuple[Population, ...], tuple[Pathway, ...]]:
         cues,
         "held : 1",
         "held",
-        _ports("inhibition"),
+        ports("inhibition"),
         each_step=MEMORY,
         before_trial="held = 0",
     )
@@ -133,7 +130,7 @@ def _time_cells(p: Any) -> tuple[tuple[Population, ...], tuple[Pathway, ...]]:
         resolution : second (shared, constant)
         """,
         output="x",
-        ports=_ports("held", "ready"),
+        ports=ports("held", "ready"),
         parameters={"lag": p.td_step + _synaptic_lag(p)},
         initial={"resolution": p.time_resolution},
         each_step=TIME_CELLS,
@@ -165,7 +162,7 @@ def _features(p: Any) -> tuple[tuple[Population, ...], tuple[Pathway, ...]]:
     step = "delayed = x\nx = excitation + stimulus"
     return (
         Population(
-            "cortex", p.features, "x : 1\ndelayed : 1", "x", _ports("excitation"), each_step=step
+            "cortex", p.features, "x : 1\ndelayed : 1", "x", ports("excitation"), each_step=step
         ),
     ), ()
 
@@ -179,27 +176,31 @@ def _cells(p: Any, name: str, pool: str, tau: Quantity) -> tuple[Population, Pop
         1,
         POOL,
         "level",
-        _ports("excitation"),
+        ports("excitation"),
         {"tau": tau, "rest": rest},
         each_step="arrived = 0*second",
     )
-    shared: dict[str, Any] = {
-        "output": "activity",
-        "ports": _ports("excitation", "inhibition"),
-        "parameters": {"rest": rest, "gain": gain, "jitter": p.spike_jitter},
-        "each_step": ACTIVITY,
-    }
+    inputs, constants = ports("excitation", "inhibition"), {"rest": rest, "gain": gain}
+    cells = Population(name, 1, "activity : 1", "activity", inputs, constants, each_step=ACTIVITY)
     if p.cells == "rate":
-        cells = Population(name, 1, "activity : 1", **shared)
         return cells, pooled, Pathway(f"{name}_{pool}", name, f"{pool}.excitation", 1.0)
     size = getattr(p, f"{name}_cells")
-    cells = Population(
-        name,
-        size,
-        f"activity : 1\n{SPIKING}",
-        threshold="v >= 1",
-        reset=RESET,
-        initial={"v": lambda streams: streams(f"{name} phases").random(size), "activity": rest},
-        **shared,
+    cells = made_to_spike(
+        replace(cells, size=size, initial={"activity": rest}), gain, p.spike_jitter
     )
     return cells, pooled, Pathway(f"{name}_{pool}", name, f"{pool}.arrived", 1 / (size * gain))
+
+
+def made_to_spike(cells: Population, gain: Quantity, jitter: float) -> Population:
+    """The same cells, firing at `gain` times their activity."""
+    return replace(
+        cells,
+        equations=f"{cells.equations}\n{SPIKING}",
+        parameters={**cells.parameters, "gain": gain, "jitter": jitter},
+        initial={
+            "v": lambda streams: streams(f"{cells.name} phases").random(cells.size),
+            **cells.initial,
+        },
+        threshold="v >= 1",
+        reset=RESET,
+    )

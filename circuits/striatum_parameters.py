@@ -57,6 +57,11 @@ class StriatumParameters(Parameters):
         }
 
     def check(self) -> None:
+        self.check_time_steps()
+        if self.features and self.td_step != self.dt:
+            raise InputError("A cortex of features changes once a time step: td_step must be dt.")
+
+    def check_time_steps(self) -> None:
         require_step_within_time_constants(self)
         for name in ("td_step", "time_resolution"):
             steps = float(getattr(self, name) / self.dt)
@@ -68,8 +73,6 @@ class StriatumParameters(Parameters):
         assert self.time_resolution is not None and self.td_step is not None
         units = float(self.time_span / self.time_resolution + self.td_step / self.dt)
         require_memory(200 * units, "the time cells and the pallidum")
-        if self.features and self.td_step != self.dt:
-            raise InputError("A cortex of features changes once a time step: td_step must be dt.")
 
 
 PRESETS: dict[str, dict[str, Any]] = {"rate": {}, "spiking": {"cells": "spiking", "dt": 1 * ms}}

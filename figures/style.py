@@ -2,7 +2,7 @@
 
 import functools
 import string
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import matplotlib
@@ -108,3 +108,31 @@ def whole_numbers(axis: Any, most: int = 8) -> None:
     from matplotlib.ticker import MaxNLocator
 
     axis.set_major_locator(MaxNLocator(most, integer=True, min_n_ticks=1))
+
+
+def bars(
+    axes: Axes,
+    values: xr.DataArray,
+    across: str,
+    within: str | None = None,
+    colours: Sequence[str] = OKABE_ITO,
+) -> Any:
+    """Means over subjects with their standard errors. Returns each bar's place."""
+    table = values.transpose("subject", across, *([within] if within else []))
+    count = values.sizes[within] if within else 1
+    mean, n = table.mean("subject"), table.count("subject")
+    error = (((table - mean) ** 2).sum("subject") / (n * (n - 1)).where(n > 1)) ** 0.5
+    width = 0.76 / count
+    places = np.arange(len(mean))[:, None] + width * (np.arange(count) - (count - 1) / 2)
+    for k in range(count):
+        axes.bar(
+            places[:, k],
+            mean.values.reshape(-1, count)[:, k],
+            width,
+            yerr=error.values.reshape(-1, count)[:, k],
+            color=colours[k] if within else list(colours[: len(mean)]),
+            label=str(values[within].values[k]) if within else "",
+            error_kw={"lw": 0.7},
+        )
+    axes.set_xticks(range(len(mean)), [str(name) for name in values[across].values])
+    return places

@@ -1,0 +1,112 @@
+"""The constants of the actor, the planner and their arbiter."""
+
+from typing import Any, Literal
+
+from brian2 import Hz, ms
+
+from triloop.circuits.striatum_parameters import StriatumParameters
+from triloop.core.errors import InputError
+from triloop.core.memory import require_memory
+from triloop.core.parameters import OURS, parameter
+from triloop.core.units import Duration, Number, PositiveFrequency
+
+
+class ActorParameters(StriatumParameters):
+    dt: Duration = parameter(100 * ms, "time step of the Euler method", OURS)
+    td_step: Duration | None = parameter(None, "length of a decision; auto is dt", OURS)
+    tau_synapse: Duration | None = parameter(None, "of dopamine's inputs; auto is dt", OURS)
+    tau_release: Duration | None = parameter(None, "of dopamine release; auto is dt", OURS)
+    features: int | None = parameter(None, "units of cortex; auto fits the task", OURS, ge=1)  # type: ignore[assignment]
+    actions: int | None = parameter(None, "auto fits the task", OURS, ge=1, le=1000)
+    learning: bool = parameter(True, "whether weights and the planner's model change", OURS)
+
+    discount: Number = parameter(0.98, "γ, over one decision", OURS, ge=0, le=1)
+    trace_decay: Number = parameter(0.5, "λ of the critic and the actor", OURS, ge=0, le=1)
+    learning_rate: Number = parameter(0.2, "α, of the critic", OURS, ge=0)
+    value_range: Number | None = parameter(
+        None, "from the lowest possible value to the highest; auto fits the task", OURS, gt=0
+    )
+    critic_gain: PositiveFrequency | None = parameter(
+        None, "the critic's rise for a value of 1; auto is its baseline / value_range", OURS
+    )
+    dopamine_gain: PositiveFrequency | None = parameter(
+        None, "its rise for an error of 1; auto is its baseline / value_range", OURS
+    )
+
+    habit: Literal["policy", "values"] = parameter(
+        "policy", "what the actor learns: preferences, or the values of actions", OURS
+    )
+    actor_rate: Number = parameter(0.05, "β, of the actor", OURS, ge=0)
+    habit_gain: Number = parameter(1.0, "inverse temperature of the actor's output", OURS, ge=0)
+    initial_weight: Number = parameter(3.0, "onto Go and NoGo cells", OURS, ge=0)
+    adaptation: Number = parameter(
+        0.01, "of the actor to the size of errors, in a decision", OURS, ge=0, le=1
+    )
+    smallest_error: Number = parameter(
+        1e-3, "that it can adapt to, as a share of value_range", OURS, gt=0
+    )
+    channel_cells: int = parameter(
+        10, "Go cells, and NoGo, for an action if they spike", OURS, ge=1
+    )
+    channel_gain: PositiveFrequency = parameter(10 * Hz, "their rate for an input of 1", OURS)
+
+    w: Number = parameter(0.0, "the planner's share of control", OURS, ge=0, le=1)
+    arbiter: Literal["fixed", "reliability"] = parameter(
+        "fixed", "by w, or by how reliable each is", OURS
+    )
+    planner: bool | None = parameter(None, "whether there is one; auto is if it has a say", OURS)
+    situations: int | None = parameter(None, "that it tells apart; auto fits the task", OURS, ge=1)
+    slots: int | None = parameter(
+        None, "successors that it can hold for an action; auto fits the task", OURS, ge=1, le=1000
+    )
+    sweeps: int = parameter(1, "of planning in each time step", OURS, ge=1, le=10_000)
+    plan_gain: Number | None = parameter(
+        None, "inverse temperature of its output; auto fits the task", OURS, ge=0
+    )
+    transition_rate: Number = parameter(
+        0.05, "its chances are means over visits, and never change more slowly", OURS, ge=0, le=1
+    )
+    outcome_rate: Number = parameter(0.5, "of its learning of rewards", OURS, ge=0, le=1)
+
+    def fitted(self) -> dict[str, Any]:
+        """The sizes and scales that follow from the task."""
+        sizes = {"features": 1, "actions": 2, "situations": self.features or 1, "slots": 4}
+        return sizes | {"value_range": 1.0, "plan_gain": 5.0}
+
+    def derived(self) -> dict[str, Any]:
+        fitted = self.fitted()
+        # No value and no error can then push a firing rate to its floor.
+        span = self.value_range or fitted["value_range"]
+        return {
+            **super().derived(),
+            **fitted,
+            "critic_gain": self.critic_baseline / span,
+            "dopamine_gain": self.dopamine_baseline / span,
+            "planner": self.w > 0 or self.arbiter == "reliability",
+        }
+
+    def check(self) -> None:
+        self.check_time_steps()
+        p: Any = self
+        if not p.planner and (p.w or p.arbiter == "reliability"):
+            raise InputError("With planner=false, w must be 0 and the arbiter fixed.")
+        if p.arbiter == "reliability" and not p.adaptation:
+            raise InputError("The arbiter judges reliability at the rate adaptation, which is 0.")
+        if p.habit == "values" and (p.td_step != p.dt or p.cells != "rate"):
+            raise InputError("habit=values needs rate cells, and td_step must be dt.")
+        per_action = p.planner * p.situations * (p.slots + p.actions) + p.features
+        require_memory(200 * p.actions * per_action, "the actor and the planner")
+
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "rate": {},
+    "spiking": {
+        "cells": "spiking",
+        "dt": 2 * ms,
+        "td_step": 200 * ms,
+        "tau_synapse": 10 * ms,
+        "discount": 0.9,
+        "adaptation": 0,
+        "actor_rate": 0.3,
+    },
+}

@@ -1,0 +1,160 @@
+"""Three tasks in turn, of which the last needs the memory of a cue (Schultz et al. 1993).
+
+A light marks the left or the right lever, a trigger allows the reach, and the right reach pays.
+The light comes with the trigger, then before it and stays on, and last goes out before it.
+"""
+
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from brian2 import Hz, ms
+
+from triloop.circuits import Circuit, Pathway, Population, Wire
+from triloop.circuits.anatomy import ports
+from triloop.circuits.striatum import MEMORY
+from triloop.circuits.wiring import pairs
+from triloop.core.claims import Claim, mean_within
+from triloop.core.parameters import OURS, parameter
+from triloop.core.protocol import NO_LEARNING, NO_LEARNING_CONTROL, Control, Protocol
+from triloop.core.state import Array, State
+from triloop.figures.delayed_response import draw
+from triloop.protocols.action.lab import (
+    DOPAMINE,
+    RETURN,
+    STEPS,
+    DecisionParameters,
+    Lab,
+    circuit_of,
+    of_steps,
+    of_trials,
+    states_of,
+)
+from triloop.protocols.setup import HZ, Findings, Setup
+from triloop.tasks import arena, levers
+from triloop.tasks.decisions import DecisionTask
+
+SCHULTZ = "Schultz, Apicella & Ljungberg (1993)"
+LEARNING_TRIALS, ESTABLISHED_TRIALS = 20, 100
+
+
+class DelayedResponseParameters(DecisionParameters):
+    trials: int = parameter(400, "of each of the three tasks", OURS, ge=1)
+    delay_steps: int = parameter(3, "decisions between cue and trigger", OURS, ge=1, le=100)
+
+    def decision_task(self) -> DecisionTask:
+        return _tasks(self.delay_steps)[0]
+
+
+_tasks = cache(levers.spatial_tasks)
+
+
+def circuit(p: Any) -> Circuit:
+    """With a unit for each side, which the cue latches on and cortex then shows."""
+    memory = Population("memory", 2, "held : 1", "held", ports("inhibition"), each_step=MEMORY)
+    memory = replace(memory, before_trial="held = 0")
+    sides = np.arange(2)
+    return circuit_of(p).with_parts(
+        memory,
+        Pathway("cue_memory", "cortex", "memory.stimulus", 2.0, pairs(levers.CUE + sides, sides)),
+        Pathway(
+            "memory_cortex", "memory", "cortex.excitation", 0.7, pairs(sides, levers.HELD + sides)
+        ),
+        before="cortex",
+    )
+
+
+def experiment(setup: Setup) -> Findings:
+    p = setup.parameters
+    ends_memory = Wire(arena.OVER, "memory.inhibition")
+    lab, start = Lab.start(setup, joins=[ends_memory], recorded=p.trials * (p.delay_steps + 8))
+
+    def train(states: list[State], **lesion: float) -> tuple[list[Array], list[State]]:
+        blocks = []
+        for task in _tasks(p.delay_steps):
+            assert task.features is not None
+            shown = arena.settings(task) | {"senses.w": task.features.ravel()} | lesion
+            outcomes = lab.run(states, lab.episodes(p.trials, set=shown, each_step=[DOPAMINE]))
+            states = states_of(outcomes)
+            burst = of_steps(outcomes, DOPAMINE) * float(p.dopamine_gain / Hz)
+            burst -= float(p.dopamine_baseline / Hz)
+            last = of_trials(outcomes, STEPS).astype(int)[..., None]
+            at_reward = np.take_along_axis(burst, last, axis=2)[..., 0]
+            blocks.append([of_trials(outcomes, RETURN), burst[..., 0], at_reward])
+        return list(np.concatenate(blocks, axis=-1)), states
+
+    (correct, at_cue, at_reward), states = train(start)
+    forgetful = train(start, **{"memory.intact": 0.0})[0][0]
+    course = ("subject", "trial")
+    data = xr.Dataset(
+        {
+            "stage": ("trial", np.repeat(levers.STAGES, p.trials)),
+            "correct": (course, correct.astype(int)),
+            "correct_without_memory": (course, forgetful.astype(int)),
+            "cue_response": (course, at_cue, HZ),
+            "reward_response": (course, np.where(correct > 0, at_reward, np.nan), HZ),
+        },
+        coords={"subject": np.arange(setup.subjects), "trial": 1 + np.arange(3 * p.trials)},
+    )
+    return Findings(data, states)
+
+
+def claims(data: xr.Dataset) -> list[Claim]:
+    claim = partial(Claim.of, source=SCHULTZ, control=NO_LEARNING, tolerates={"dt", "delay_steps"})
+    within_stage = (data.trial - 1) % (data.sizes["trial"] // 3)
+    early = data.isel(trial=within_stage < LEARNING_TRIALS)
+    late = data.isel(trial=within_stage > within_stage.max() - ESTABLISHED_TRIALS)
+    learning = early.reward_response.mean("trial")
+    learning = learning.where(learning > 0)
+    final = late.isel(trial=late.stage == levers.STAGES[-1])
+    accuracy = final.correct.mean("trial")
+    return [
+        claim(
+            "performs",
+            "the last 100 delayed responses are at least 90% correct",
+            mean_within(accuracy, low=0.9),
+            control="no-memory",
+        ),
+        claim(
+            "reward-response-fades",
+            "in the tasks' last 100 trials it is under half of that in their first 20",
+            mean_within(late.reward_response.mean("trial") / learning, high=0.5),
+        ),
+        claim(
+            "cue-response-stays",
+            "in those last trials, the cue's response is at least that of the early rewards",
+            mean_within(late.cue_response.mean("trial") / learning, low=1),
+        ),
+        claim(
+            "needs-memory",
+            "subjects that are right with memory are within 0.07 of chance without it",
+            mean_within(
+                final.correct_without_memory.mean("trial").where(accuracy > 0.75), 0.43, 0.57
+            ),
+            source=OURS,
+        ),
+    ]
+
+
+protocol = Protocol(
+    "delayed-response",
+    DelayedResponseParameters,
+    {"rate": {"dt": 500 * ms}},
+    circuit=circuit,
+    experiment=experiment,
+    claims=claims,
+    figure=draw,
+    controls={
+        **NO_LEARNING_CONTROL,
+        "no-memory": Control("Nothing holds the cue.", lesions=("memory",)),
+    },
+    quick={"rate": {"trials": 120}},
+    subjects=12,
+)
+
+if __name__ == "__main__":
+    import triloop
+
+    triloop.main(protocol)

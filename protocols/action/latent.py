@@ -1,0 +1,155 @@
+"""A maze is learned without reward, and a blocked path is soon avoided (Tolman & Honzik 1930).
+
+One run is a day. Food is in the goal box always, never, or from `reward_day` on. That last group
+is then trained until the habit too knows the way, and the door on the shortest path is shut.
+All is run again with the habit alone.
+"""
+
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from triloop.core.claims import Claim, mean_within
+from triloop.core.errors import InputError
+from triloop.core.parameters import OURS, parameter
+from triloop.core.protocol import Control, Protocol
+from triloop.core.state import Array, State
+from triloop.figures.latent_learning import draw
+from triloop.protocols.action.lab import (
+    STEPS,
+    DecisionParameters,
+    Lab,
+    circuit_of,
+    of_trials,
+    states_of,
+)
+from triloop.protocols.setup import Findings, Setup
+from triloop.tasks import arena
+from triloop.tasks.decision_files import names_a_file, read_drawing
+from triloop.tasks.decisions import DecisionTask
+from triloop.tasks.grids import grid
+
+TOLMAN = "Tolman & Honzik (1930)"
+MAZE = ".#.#.../.#.#.#G/S..B.../.#.###./.#....."
+GROUPS, CONTROLLERS = ["always", "never", "delayed"], ["both", "habit alone"]
+
+
+class LatentParameters(DecisionParameters):
+    maze: str = parameter(MAZE, "a drawn grid with a door B, or a file with one", OURS)
+    trials: int = parameter(17, "days", OURS, ge=1)
+    reward_day: int = parameter(11, "the delayed group's first with food", TOLMAN, ge=1)
+    overtraining: int = parameter(200, "further days with food, for the delayed group", OURS, ge=1)
+    blocked_days: int = parameter(6, "with the door shut", OURS, ge=1)
+    step_cap: int = parameter(5000, "where a run is cut off", OURS, ge=1, le=10**6)
+
+    @classmethod
+    def read_files(cls, values: dict[str, Any]) -> dict[str, Any]:
+        maze = values.get("maze")
+        return values | {"maze": read_drawing(maze)} if names_a_file(maze) else values
+
+    def decision_task(self, **changes: Any) -> DecisionTask:
+        return _maze(self.maze, **changes).changed(None, self.step_cap)
+
+    def check(self) -> None:
+        super().check()
+        if "B" not in self.maze.upper():
+            raise InputError("The maze needs a door B, which is shut in the last days.")
+
+
+_maze = cache(grid)
+
+
+def experiment(setup: Setup) -> Findings:
+    p = setup.parameters
+    empty, shut = (
+        arena.settings(p.decision_task(**it)) for it in ({"goal": 0}, {"doors_shut": True})
+    )
+    days = 1 + np.arange(p.trials)
+    fed = {"always": days > 0, "never": days < 0, "delayed": days >= p.reward_day}
+
+    def study(lab: Lab, naive: list[State]) -> tuple[list[Array], Array, list[State]]:
+        groups = {}
+        for group, food in fed.items():
+            amounts = np.where(food[:, None], naive[0].values[arena.AMOUNT], empty[arena.AMOUNT])
+            phase = lab.episodes(p.trials, vary={arena.AMOUNT: amounts}, label=f"food {group}")
+            groups[group] = lab.run(naive, phase)
+        further = lab.run(states_of(groups["delayed"]), lab.episodes(p.overtraining))
+        trained = states_of(further)
+        blocked = lab.run(trained, lab.episodes(p.blocked_days, set=shut, label="door shut"))
+        around = np.hstack([of_trials(further, STEPS)[:, -1:], of_trials(blocked, STEPS)])
+        return [of_trials(runs, STEPS) for runs in groups.values()], around, trained
+
+    both = study(*Lab.start(setup, recorded=2 * (p.trials + p.blocked_days)))
+    alone = setup.circuit.with_parameters(w=0, arbiter="fixed", planner=p.planner, sweeps=1)
+    habit = study(*Lab.fresh(setup, alone))
+    data = xr.Dataset(
+        {
+            "steps": (("controller", "group", "subject", "trial"), [both[0], habit[0]]),
+            "blocked_steps": (("controller", "subject", "blocked_day"), [both[1], habit[1]]),
+            "shortest": ((), p.decision_task().fewest_steps),
+            "shortest_detour": ((), p.decision_task(doors_shut=True).fewest_steps),
+        },
+        coords={
+            "subject": np.arange(setup.subjects),
+            "controller": CONTROLLERS,
+            "group": GROUPS,
+            "trial": days,
+            "blocked_day": np.arange(1 + p.blocked_days),
+        },
+        attrs={"reward_day": p.reward_day},
+    )
+    return Findings(data.transpose("subject", ...), both[2])
+
+
+def claims(data: xr.Dataset) -> list[Claim]:
+    claim = partial(Claim.of, source=TOLMAN, control="no-planner", tolerates={"dt"})
+    next_day = data.steps.sel(trial=min(data.reward_day + 1, data.sizes["trial"]))
+    always, never, delayed = next_day.sel(controller="both").transpose("group", ...)
+    habit = next_day.sel(controller="habit alone", group="delayed")
+    rerouted, stuck = data.blocked_steps[..., 1:3].mean("blocked_day").transpose("controller", ...)
+    return [
+        claim(
+            "catches-up",
+            "on the day after its first food, the delayed group takes at most 1.5 times the "
+            "steps of the group that always had food",
+            mean_within(
+                (delayed / always.mean()).where(always.mean() < never.mean() / 3), high=1.5
+            ),
+        ),
+        claim(
+            "habit-does-not",
+            "on that day the habit alone takes at least 5 times the steps of both controllers",
+            mean_within(habit / delayed.mean(), low=5),
+        ),
+        claim(
+            "replans",
+            "the first two runs with the door shut take at most 3 times the shortest detour",
+            mean_within(rerouted / data.shortest_detour, high=3),
+        ),
+        claim(
+            "habit-replans-slowly",
+            "the habit alone then takes at least 3 times the steps of both controllers",
+            mean_within(stuck / rerouted.mean(), low=3),
+            source=OURS,
+        ),
+    ]
+
+
+protocol = Protocol(
+    "latent-learning",
+    LatentParameters,
+    {"rate": {"w": 0.5, "planner": True, "sweeps": 10, "plan_gain": 1000, "transition_rate": 0.5}},
+    circuit=circuit_of,
+    experiment=experiment,
+    claims=claims,
+    figure=draw,
+    controls={"no-planner": Control("A dorsomedial lesion.", lesions=("dorsomedial",))},
+    subjects=16,
+)
+
+if __name__ == "__main__":
+    import triloop
+
+    triloop.main(protocol)

@@ -1,0 +1,267 @@
+"""A rare transition tells cached values from planning (Daw et al. 2011).
+
+The first choice leads commonly to one of two second states, where a second choice may pay. A
+habit repeats a first choice that was rewarded. A planner does so only after a common transition.
+"""
+
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from brian2 import Hz, second
+
+from triloop.circuits import Circuit, Pathway, Population, Wire
+from triloop.circuits.wiring import one_to_one, pairs
+from triloop.core.claims import Claim, mean_within
+from triloop.core.errors import InputError
+from triloop.core.parameters import OURS, parameter
+from triloop.core.protocol import NO_LEARNING, NO_LEARNING_CONTROL, Control, Protocol
+from triloop.core.state import Array, State, Streams
+from triloop.core.units import Number
+from triloop.figures.two_step import draw
+from triloop.protocols.action import stay_analysis
+from triloop.protocols.action.lab import (
+    ACTION,
+    DOPAMINE,
+    RETURN,
+    STATE,
+    DecisionParameters,
+    Lab,
+    circuit_of,
+    of_steps,
+    of_trials,
+    states_of,
+)
+from triloop.protocols.setup import HZ, Findings, Setup
+from triloop.tasks import arena, levers
+from triloop.tasks.decisions import DecisionTask
+
+DAW = "Daw et al. (2011)"
+LEARNERS: dict[str, dict[str, Any]] = {
+    "hybrid": {},
+    "model-free": {"w": 0},
+    "model-based": {"w": 1},
+    "policy gradient": {"habit": "policy", "w": 0, "habit_gain": 3, "adaptation": 0},
+}
+COMPUTED = {
+    "hybrid": [0.836, 0.784, 0.612, 0.667],
+    "model-free": [0.899, 0.893, 0.686, 0.686],
+    "model-based": [0.753, 0.595, 0.600, 0.745],
+}
+"""Stay probabilities of the learner's equations, with the medians that Daw et al. fitted."""
+PEOPLE = [0.746, 0.701, 0.628, 0.684]
+"""Means of 197 people, from the public data of Kool, Cushman & Gershman (2016)."""
+
+
+class TwoStepParameters(DecisionParameters):
+    trials: int = parameter(201, "of two choices each", DAW, ge=2)
+    practice: int = parameter(50, "earlier trials with no reward, for the transitions", OURS, ge=0)
+    common: Number = parameter(0.7, "chance of the common transition", DAW, gt=0, lt=1)
+    drift: Number = parameter(0.025, "SD of a step of each reward's chance", DAW, ge=0)
+    w: Number = parameter(0.39, "the planner's share of control", DAW, ge=0, le=1)
+    first_gain: Number = parameter(5.19, "β₁, inverse temperature at the first", DAW, gt=0)
+    second_gain: Number = parameter(3.69, "β₂, and at the second choice", DAW, ge=0)
+    actor_rate: Number = parameter(0.54, "α₁, of the first choice's values", DAW, ge=0)
+    outcome_rate: Number = parameter(0.42, "α₂, of the second's", DAW, ge=0, le=1)
+    trace_decay: Number = parameter(0.57, "λ", DAW, ge=0, le=1)
+    perseveration: Number = parameter(0.11, "bonus for the last first choice", DAW)
+    habit_gain: Number | None = parameter(None, "auto is first_gain", OURS, ge=0)  # type: ignore[assignment]
+
+    def decision_task(self) -> DecisionTask:
+        return _task(self.common)
+
+    def fitted(self) -> dict[str, Any]:
+        return super().fitted() | {"habit_gain": self.first_gain, "plan_gain": self.first_gain}
+
+    def check(self) -> None:
+        super().check()
+        if self.cells != "rate" or self.td_step != self.dt:
+            raise InputError("two-step needs rate cells, and td_step must be dt.")
+
+
+_task = cache(levers.two_step)
+
+
+def circuit(parameters: TwoStepParameters) -> Circuit:
+    return Circuit(parameters, _anatomy)
+
+
+def _anatomy(p: Any) -> Any:
+    """The second choice has its own temperature and learning rate, and the first perseverates."""
+    at_first = np.zeros(2, int)
+    last_choice = Population(
+        "last_choice",
+        2,
+        "kept : 1\nwas_first : 1\nurge : 1",
+        ports={"first": "1", "won": "1"},
+        each_step="kept += was_first * (won - kept)\nwas_first = first\nurge = kept * first",
+    )
+    slower = p.outcome_rate / p.actor_rate if p.actor_rate else 0.0
+    made = (
+        circuit_of(p)
+        .with_equation(
+            "cortex", "taught = delayed * (1 + (slower - 1) * int(i > 0)) : 1", slower=slower
+        )
+        .with_parts(
+            last_choice,
+            Wire("cortex.x", "last_choice.first", at_first),
+            Wire("selection.chosen", "last_choice.won"),
+            Pathway(
+                "perseveration",
+                "last_choice",
+                "thalamus.stimulus",
+                p.first_gain * p.perseveration,
+                one_to_one(2),
+                transmits="urge",
+            ),
+            Pathway(
+                "second_stage",
+                "cortex",
+                "thalamus.urgency",
+                p.second_gain / p.first_gain - 1,
+                pairs([1, 1, 2, 2], [0, 1, 0, 1]),
+            ),
+            before="thalamus",
+        )
+    )
+    for name in ("cortex_go", "cortex_nogo"):
+        rule: Any = made.pathways[name].rule
+        made = made.with_rule(name, replace(rule, pre="taught"))
+    return made.anatomy
+
+
+def experiment(setup: Setup) -> Findings:
+    p = setup.parameters
+    lab, states = Lab.start(setup, recorded=40 * p.trials)
+    practice = 0 if states[0].trials_done else p.practice
+    done = max(states[0].trials_done - p.practice, 0)
+    chances = np.zeros((setup.subjects, practice + p.trials, lab.task.state.size))
+    for k, own in enumerate(chances):
+        rng = Streams(setup.birth_seed, k)("drift")
+        own[practice:] = levers.drifting_chances(rng, done + p.trials, p.drift)[done:]
+    chances = arena.with_openings(lab.task, chances, 1)
+
+    def play(lab: Lab, states: list[State]) -> tuple[dict[str, Array], list[State]]:
+        watched = [ACTION, STATE, DOPAMINE]
+        phase = lab.episodes(practice + p.trials, each_step=watched, each_trial=[RETURN])
+        outcomes = lab.run(states, [replace(phase, vary={arena.CHANCE: c}) for c in chances])
+        choices, places, dopamine = (of_steps(outcomes, name)[:, practice:] for name in watched)
+        choices, reached = choices.astype(np.int8), places[..., 1].astype(np.int8) - 1
+        return {
+            "choice": choices[..., 0],
+            "common": (reached == choices[..., 0]).astype(np.int8),
+            "second_state": reached,
+            "second_choice": choices[..., 1],
+            "reward": of_trials(outcomes, RETURN)[:, practice:].astype(np.int8),
+            "dopamine": dopamine[..., 1] * float(p.dopamine_gain / Hz),
+        }, states_of(outcomes)
+
+    played, states = play(lab, states)
+    learners = [played] + [
+        play(*Lab.fresh(setup, setup.circuit.with_parameters(**changes)))[0]
+        for changes in list(LEARNERS.values())[1:]
+    ]
+    stays, terms = zip(*map(stay_analysis.stays, learners), strict=True)
+    dopamine = played.pop("dopamine")
+    parts = stay_analysis.error_parts(played, dopamine / float(p.dopamine_gain / Hz), p)
+    course = ("subject", "trial")
+    data = xr.Dataset(
+        {
+            **{name: (course, values) for name, values in played.items()},
+            "transition_dopamine": (("subject", "transition"), dopamine, HZ),
+            "stay": (("learner", "subject", "after"), np.array(stays)),
+            "coefficient": (("learner", "subject", "term"), np.array(terms)),
+            "dopamine_weight": (("subject", "part"), parts),
+            "computed_stay": (
+                ("learner", "after"),
+                [COMPUTED.get(name, [np.nan] * 4) for name in LEARNERS],
+            ),
+            "human_stay": ("after", PEOPLE, {"source": "Kool, Cushman & Gershman (2016)"}),
+        },
+        coords={
+            "subject": np.arange(setup.subjects),
+            "trial": 1 + np.arange(p.trials),
+            "learner": list(LEARNERS),
+            "after": stay_analysis.CASES,
+            "term": stay_analysis.TERMS,
+            "part": ["model-free", "model-based"],
+        },
+    )
+    return Findings(data.transpose("subject", ...), states)
+
+
+def claims(data: xr.Dataset) -> list[Claim]:
+    claim = partial(Claim.of, source=DAW, control=NO_LEARNING, tolerates={"dt"})
+    found = []
+    for learner in COMPUTED:
+        gap = (data.stay - data.computed_stay).sel(learner=learner)
+        worst = gap.isel(after=int(np.argmax(abs(gap.mean("subject").fillna(1).values))))
+        found.append(
+            claim(
+                f"stay-{learner}",
+                "all four mean stay probabilities are within 0.03 of the equations'; the worst",
+                mean_within(worst.dropna("subject"), -0.03, 0.03),
+                source="computed from the medians of Daw et al. (2011)",
+                tolerates={"dt"} if learner == "hybrid" else {"dt", "w"},
+            )
+        )
+    by_reward, interaction = (data.coefficient.sel(term=t) for t in stay_analysis.TERMS[::2])
+    return [
+        *found,
+        claim(
+            "reward-term",
+            "the hybrid's log odds of staying rise with reward, by a coefficient of 0.2 or more",
+            mean_within(by_reward.sel(learner="hybrid"), low=0.2),
+        ),
+        claim(
+            "interaction",
+            "and with reward × transition, by 0.08 or more",
+            mean_within(interaction.sel(learner="hybrid"), low=0.08),
+            control="no-planner",
+        ),
+        claim(
+            "actor-is-model-free",
+            "the policy-gradient actor has a reward term of 0.05 or more over its interaction",
+            mean_within((by_reward - interaction).sel(learner="policy gradient"), low=0.05),
+            source=OURS,
+            tolerates={"dt", "w"},
+        ),
+        claim(
+            "dopamine-mixes",
+            "at the transition, dopamine has a weight of 0.2 or more on each kind of error",
+            mean_within(data.dopamine_weight.min("part", skipna=False), low=0.2),
+            kind="built in",
+            control="no-planner",
+        ),
+    ]
+
+
+protocol = Protocol(
+    "two-step",
+    TwoStepParameters,
+    {
+        "rate": {
+            "dt": 1 * second,
+            "habit": "values",
+            "planner": True,
+            "discount": 1,
+            "transition_rate": 0,
+        }
+    },
+    circuit=circuit,
+    experiment=experiment,
+    claims=claims,
+    figure=draw,
+    controls={
+        **NO_LEARNING_CONTROL,
+        "no-planner": Control("The planner has no say.", {"w": 0}),
+    },
+    subjects=400,
+)
+
+if __name__ == "__main__":
+    import triloop
+
+    triloop.main(protocol)
