@@ -91,10 +91,12 @@ class CerebellumParameters(Parameters):
     graded: bool = parameter(True, "whether depression is in proportion to duration", OURS)
     w_max: Number = parameter(2.0, "largest weight; all start at 1", OURS, ge=1)
     excitability_rate: Frequency = parameter(
-        0.15 * Hz, "at which bursts raise the gain of a nucleus cell", OURS
+        0.16 * Hz, "at which bursts raise the gain of a nucleus cell", OURS
     )
-    excitability_max: Number = parameter(1.5, "most that they add to its gain of 1", OURS, ge=0)
-    burst_threshold: Number = parameter(0.3, "its input above rest, as a share of rest", OURS, ge=0)
+    excitability_max: Number = parameter(2.0, "most that they add to its gain of 1", OURS, ge=0)
+    burst_threshold: Number = parameter(
+        0.38, "its input above rest, as a share of rest", OURS, ge=0
+    )
     tau_burst: Duration = parameter(100 * ms, "over which that input is averaged", OURS)
 
     def check(self) -> None:

@@ -199,7 +199,7 @@ def claims(data: xr.Dataset) -> list[Claim]:
             "error-optimum",
             "and the error in classifying noisy patterns is least at 3 to 5",
             mean_within(data.error.idxmin("inputs"), 3, 5),
-            control=FIXED_CELLS,
+            control=NO_LEARNING,
         ),
         claim(
             "xor",

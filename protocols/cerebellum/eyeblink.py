@@ -51,7 +51,7 @@ class EyeblinkParameters(ExperimentParameters):
     puff_duration: Duration = parameter(20 * ms, "its length", OURS)
     lid_threshold: Number = parameter(0.4, "output that starts to move the lid", OURS, ge=0)
     lid_gain: Number = parameter(1.0, "closure for each unit of output above that", OURS, ge=0)
-    lid_covering: Number = parameter(0.85, "closure that shields the cornea", OURS, gt=0, le=1)
+    lid_covering: Number = parameter(0.82, "closure that shields the cornea", OURS, gt=0, le=1)
     tau_lid: Duration = parameter(30 * ms, "of each of the lid's three stages", OURS)
 
     def derived(self) -> dict[str, Any]:
@@ -212,6 +212,8 @@ def claims(data: xr.Dataset) -> list[Claim]:
     smooth = cue.purkinje_rate.isel(probe=-1).rolling(time=9, center=True, min_periods=1).mean()
     rest = data.purkinje_rate.sel(time=slice(-BEFORE_MS / 2, 0)).mean(("probe", "time"))
     depth = 1 - smooth.min("time") / rest.where(rest > 0)
+    # A complete pause has no single lowest point.
+    middle = smooth.time.where(smooth <= smooth.min("time") + 0.1 * depth * rest).mean("time")
     curves = {name: data.closure.isel(trial=(data.phase == name).values) for name in PHASES}
     reached, left = (
         curves[name].isel(trial=slice(-2 * SMOOTHING, None)).mean("trial") for name in PHASES[:2]
@@ -237,7 +239,7 @@ def claims(data: xr.Dataset) -> list[Claim]:
         claim(
             "purkinje-pause",
             "simple spikes fall by half or more, and are lowest from 0.5 to 1.15 of the interval",
-            mean_within(depth.where(abs(smooth.idxmin("time") / isi - 0.825) <= 0.325), low=0.5),
+            mean_within(depth.where(abs(middle / isi - 0.825) <= 0.325), low=0.5),
             source=JIRENHED,
         ),
         claim(

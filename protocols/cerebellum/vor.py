@@ -40,12 +40,11 @@ Frequencies = Annotated[
 class VorParameters(OculomotorParameters):
     trials: int = parameter(16, "blocks of 5 s, in each condition", OURS, ge=1)
     frequency: Frequency = parameter(0.6 * Hz, "of the head's turning", CLOPATH)
-    gain_up: Number = parameter(1.5, "the gain that leaves no slip; it starts at 1", OURS, gt=1)
-    gain_down: Number = parameter(0.5, "the same", OURS, ge=0, lt=1)
+    gain_up: Number = parameter(2.0, "the gain that leaves no slip; it starts at 1", OURS, gt=1)
+    gain_down: Number = parameter(0.25, "the same", OURS, ge=0, lt=1)
     gain_reversed: Number = parameter(-0.5, "the same", OURS, lt=0)
-    frequencies: Frequencies = parameter(
-        [1, 2, 3, 4] * Hz, "at which gain_up is trained with each trace", OURS
-    )
+    frequencies: Frequencies = parameter([1, 2, 3, 4] * Hz, "at which each trace is tried", OURS)
+    gain_tried: Number = parameter(1.5, "the gain that is trained at those", OURS, gt=1)
     visual_delay: Time = parameter(100 * ms, "from slip on the retina to the olive", PORRILL)
     tau_short_trace: Duration = parameter(5 * ms, "a trace that ignores the delay", OURS)
     rest_between_trials: bool = parameter(False, "the head never stops", OURS)
@@ -148,10 +147,10 @@ def experiment(setup: Setup) -> Findings:
     targets = {"gain up": p.gain_up, "gain down": p.gain_down, "reversal": p.gain_reversed}
     slow = _train(setup, simulator, start, [(p.frequency, gain) for gain in targets.values()])
     short = with_task(setup.circuit.with_parameters(tau_eligibility=p.tau_short_trace))
-    by_frequency = [(frequency, p.gain_up) for frequency in p.frequencies]
+    by_frequency = [(frequency, p.gain_tried) for frequency in p.frequencies]
     traces = {"matched": simulator, "short": setup.simulator(short)}
     fast = np.stack([_train(setup, it, start, by_frequency).response for it in traces.values()], 1)
-    errors = abs(fast - p.gain_up)
+    errors = abs(fast - p.gain_tried)
     course = ("subject", "condition", "block")
     data = xr.Dataset(
         {
@@ -165,7 +164,7 @@ def experiment(setup: Setup) -> Findings:
             ),
             "head_velocity": ("time", slow.last_cycles[0, 0, 0]),
             "eye_velocity": (("subject", "condition", "time"), slow.last_cycles[:, :, 1]),
-            "slip": (("subject", "trace", "frequency", "block"), errors / (p.gain_up - 1)),
+            "slip": (("subject", "trace", "frequency", "block"), errors / (p.gain_tried - 1)),
         },
         coords={
             "subject": np.arange(len(start)),
@@ -187,10 +186,9 @@ def claims(data: xr.Dataset) -> list[Claim]:
     left = error.isel(block=-1) / error.isel(block=0)
     slip = data.slip.isel(block=-1) / data.slip.isel(block=0)
 
-    def slip_left(trace: str, chosen: xr.DataArray, worst: str) -> xr.DataArray:
-        return getattr(slip.sel(trace=trace).where(chosen), worst)("frequency")  # type: ignore[no-any-return]
-
-    low, high = data.frequency <= LIMIT_HZ / 2, data.frequency > LIMIT_HZ
+    slow, fast = (
+        slip.where(chosen) for chosen in (data.frequency <= LIMIT_HZ / 2, data.frequency > LIMIT_HZ)
+    )
     return [
         *(
             claim(
@@ -203,21 +201,21 @@ def claims(data: xr.Dataset) -> list[Claim]:
         claim(
             "short-trace-learns-slow",
             "with a short trace, under half of the slip is left at 1.25 Hz or less",
-            mean_within(slip_left("short", low, "max"), high=0.5),
+            mean_within(slow.sel(trace="short").max("frequency"), high=0.5),
             source=PORRILL,
         ),
         claim(
             "delay-spoils-fast",
             "with a short trace, training multiplies the slip by 1.1 or more at every frequency "
             "above 2.5 Hz",
-            mean_within(slip_left("short", high, "min"), low=1.1),
+            mean_within(fast.sel(trace="short").min("frequency"), low=1.1),
             source=PORRILL,
             control=NO_DELAY,
         ),
         claim(
             "trace-rescues",
             "with a trace matched to the delay, under half of the slip is left at each of those",
-            mean_within(slip_left("matched", high, "max"), high=0.5),
+            mean_within(fast.sel(trace="matched").max("frequency"), high=0.5),
             source=PORRILL,
             control=SHORT_TRACE,
         ),
