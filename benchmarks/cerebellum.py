@@ -26,8 +26,9 @@ RUNS = [
     ),
     ("granule-expansion", {}),
 ]
+ENDS = [("eyeblink", {"isi": isi}) for isi in ("250ms", "750ms")]
 VARIANTS = [
-    *(("eyeblink", {"isi": f"{isi}ms"}) for isi in (100, 250, 375, 625, 750)),
+    *(("eyeblink", {"isi": f"{isi}ms"}) for isi in (100, 375, 625)),
     *(("eyeblink", {"granule_cells": cells, "subjects": 1}) for cells in (2000, 100_000)),
     ("eyeblink", {"dt": "0.5ms", "subjects": 1}),
     ("eyeblink", {"control": "fixed-nucleus"}),
@@ -69,7 +70,7 @@ def report(name: str, options: dict[str, object]) -> None:
 
 
 def count_holding(seeds: int) -> None:
-    for name, options in RUNS:
+    for name, options in RUNS + ENDS:
         failed: Counter[str] = Counter()
         for seed in range(SEED + 1, SEED + 1 + seeds):
             claims = triloop.run(name, seed=seed, **options).claims
@@ -82,5 +83,5 @@ if __name__ == "__main__":
         count_holding(int(sys.argv[1]))
     else:
         rates_and_stability()
-        for run in RUNS + VARIANTS:
+        for run in RUNS + ENDS + VARIANTS:
             report(*run)

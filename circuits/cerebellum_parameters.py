@@ -115,6 +115,11 @@ class CerebellumParameters(Parameters):
             )
         if self.tau_slow_shortest > self.tau_slow_longest:
             raise InputError("tau_slow_shortest must not be longer than tau_slow_longest.")
+        if self.dt > 0.75 * self.tau_slow_shortest * min(self.slow_damping, 1 / self.slow_damping):
+            raise InputError(
+                "The granule cells' slow current would swing ever wider at this dt. Use a smaller "
+                "dt, a longer tau_slow_shortest, or a slow_damping nearer to 1."
+            )
         if self.olive_rate * self.olive_refractory > 0.5:
             raise InputError("olive_refractory must be at most half of 1/olive_rate.")
         require_memory(BYTES_PER_SYNAPSE * self.synapses, f"{self.synapses:,} synapses")

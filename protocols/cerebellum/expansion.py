@@ -153,8 +153,7 @@ def experiment(setup: Setup) -> Findings:
     p: Any = setup.parameters
     expanded, states = _xor(setup, setup.circuit, *setup.start(setup.circuit))
     linear = setup.circuit.with_parameters(linear=True)
-    fresh = [linear.initial_state(setup.birth_seed, k) for k in range(setup.subjects)]
-    unexpanded, _ = _xor(setup, linear, setup.simulator(linear), fresh)
+    unexpanded, _ = _xor(setup, linear, setup.simulator(linear), setup.newborn(linear))
     dimensions, errors, coding = np.transpose([_classify(setup, inputs) for inputs in p.inputs])
     by_inputs = ("subject", "inputs")
     data = xr.Dataset(

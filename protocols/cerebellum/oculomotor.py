@@ -1,5 +1,6 @@
 """Two microzones that pull the eye in opposite directions, each taught by slip in its own."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from triloop.circuits.cerebellum import microzone_of
 from triloop.circuits.wiring import pairs
 from triloop.core.errors import InputError
 from triloop.core.parameters import OURS, parameter
+from triloop.core.state import State
 from triloop.core.units import TIME, Duration, Time
 from triloop.protocols.cerebellum.rig import ExperimentParameters
 from triloop.tasks.eye import optic_nerve
@@ -46,3 +48,9 @@ def with_eye(circuit: Circuit, eye: Population, detectors: Population, gain: flo
         Pathway("motion", "optic_nerve", "pretectum.slip", 1.0, pairs([last, last], [0, 1])),
         Pathway("instruction", "pretectum", "olive.error", 1.0, pairs(zone, np.arange(zone.size))),
     )
+
+
+def to_save(state: State) -> State:
+    """Without the slip that is on its way, so that a later run can have another delay."""
+    kept = {key: value for key, value in state.values.items() if not key.startswith("optic_nerve.")}
+    return replace(state, values=kept)

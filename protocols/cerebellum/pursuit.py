@@ -17,7 +17,7 @@ from triloop.core.state import Array, Streams
 from triloop.core.units import Duration, Number, Time
 from triloop.engine import Phase
 from triloop.figures.pursuit import draw
-from triloop.protocols.cerebellum.oculomotor import OculomotorParameters, with_eye
+from triloop.protocols.cerebellum.oculomotor import OculomotorParameters, to_save, with_eye
 from triloop.protocols.cerebellum.rig import (
     NO_OLIVE,
     TOLERATED,
@@ -143,7 +143,7 @@ def experiment(setup: Setup) -> Findings:
         for k in range(len(states))
     ]
     data = data.merge(xr.concat(analyses, "subject"))
-    return Findings(data, [outcome.state for outcome in outcomes])
+    return Findings(data, [to_save(outcome.state) for outcome in outcomes])
 
 
 def _mean(values: Array) -> Any:

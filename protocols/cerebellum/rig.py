@@ -87,6 +87,6 @@ def cerebellar_protocol(
         circuit=lambda p: Circuit(p, anatomy),
         controls={**NO_LEARNING_CONTROL, NO_OLIVE: no_olive, **(controls or {})},
         quick=dict.fromkeys(PRESETS, quick),
-        own_parameters=tuple(sorted(own)),
+        own_parameters=(*sorted(own), "rest_between_trials"),
         **rest,
     )

@@ -19,7 +19,7 @@ from triloop.core.state import Array, State
 from triloop.core.units import FREQUENCY, Duration, Frequency, Number, Time
 from triloop.engine import Phase, Simulator
 from triloop.figures.vor import draw
-from triloop.protocols.cerebellum.oculomotor import OculomotorParameters, with_eye
+from triloop.protocols.cerebellum.oculomotor import OculomotorParameters, to_save, with_eye
 from triloop.protocols.cerebellum.rig import TOLERATED, Grid, cerebellar_protocol
 from triloop.protocols.setup import HZ, MS, Findings, Setup
 from triloop.tasks.eye import afferent_weights, eye, head, slip_detectors
@@ -131,7 +131,7 @@ def _train(
     return Training(
         (in_phase + 1j * leading).reshape(*shape, -1),
         last.reshape(*shape, *last.shape[1:]),
-        [outcome.state for outcome in outcomes[:: len(conditions)]],
+        [to_save(outcome.state) for outcome in outcomes[:: len(conditions)]],
     )
 
 

@@ -128,6 +128,7 @@ def test_native_agrees_with_brian2(preset):
         ({"granule_cells": 10**10}, "memory"),
         ({"dt": "2ms"}, "1ms or less"),
         ({"tau_slow_shortest": "2s"}, "tau_slow_longest"),
+        ({"tau_slow_shortest": "2ms"}, "ever wider"),
         ({"olive_rate": "20Hz"}, "olive_refractory"),
     ],
 )

@@ -60,6 +60,12 @@ def test_a_blink_is_kept_when_continued_and_lost_without_the_nucleus():
     assert continued.max() > 0.5 and lesioned.max() == 0
 
 
+def test_the_reflex_continues_from_pursuit_with_its_own_delay():
+    options = {"preset": "rate", "subjects": 1, "quick": True, "granule_cells": 200}
+    reflex = triloop.run("vor", from_=triloop.run("pursuit", seed=515, **options), **options)
+    assert reflex.data.delay_ms == 100 and not reflex.parameters["rest_between_trials"]
+
+
 def test_dimension_of_a_known_spectrum_from_fewer_patterns_than_it_has():
     variances = np.linspace(0.1, 3, 1500)
     activity = 2 + np.random.default_rng(514).normal(size=(300, 1500)) * np.sqrt(variances)
