@@ -154,7 +154,7 @@ class Assembly:
             # Brian2 would warn if a later mistake left this object unused.
             made._network = "pending"
             for k, block in enumerate(filter(None, group.each_step), 1):
-                code = "\n".join(map(_not_in_place, block) if kind is NeuronGroup else block)
+                code = _scalable("\n".join(block))
                 made.run_regularly(code, when="groups", order=order + k, name=f"{name}_step{k}")
         return made
 
@@ -285,9 +285,10 @@ class Assembly:
         return self._groups[name], port
 
 
-def _not_in_place(statement: str) -> str:
+def _scalable(code: str) -> str:
     """On the numpy engine, `x = int(...)` leaves an integer array, which `x *= y` cannot scale."""
-    return re.sub(r"^(\w+) \*= (.*)", r"\1 = \1 * (\2)", statement)
+    whole_then_scaled = r"^((\w+) = int\(.*\)\n)\2 \*= (.*)"
+    return re.sub(whole_then_scaled, r"\1\2 = clip(\2 * (\3), -inf, inf)", code, flags=re.M)
 
 
 def _as_real(value: Any) -> Any:

@@ -64,9 +64,9 @@ class Packed(Mapping[str, Array]):
 
 def tables_of(subjects: Sequence[Mapping[str, Any]]) -> dict[str, Array]:
     """For the arrays that all subjects have packed alike on top, a table with a row for each."""
-    tops = [values.maps[0] if isinstance(values, ChainMap) else None for values in subjects]
-    packed: list[Packed] = [top for top in tops if isinstance(top, Packed)]
-    if len(packed) < len(tops) or any(top.places is not packed[0].places for top in packed):
+    tops: list[Any] = [values.maps[0] for values in subjects if isinstance(values, ChainMap)]
+    packed = [top for top in tops if isinstance(top, Packed)]
+    if len(packed) < len(subjects) or any(top.places is not packed[0].places for top in packed):
         return {}
     rows = np.stack([top.buffer for top in packed]) if tops[1:] else packed[0].buffer[None]
     return {key: rows[:, a:b].view(dtype) for key, (a, b, dtype) in packed[0].places.items()}

@@ -94,7 +94,7 @@ class Simulator:
             f"recording {longest.trials:,} trials of {len(states):,} subjects",
         )
         jobs = prepare(self.model, states, phases)
-        outcomes = self._backend.run(jobs, min(self._jobs, len(jobs)), self._progress)
+        outcomes = self._backend.run(jobs, self._jobs, self._progress)
         self._progress(longest.label, 1.0)
         self.seconds += sum(outcome.seconds for outcome in outcomes)
         return outcomes

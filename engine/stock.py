@@ -27,8 +27,8 @@ from triloop.engine.templating import TEMPLATES
 class _StockBackend:
     build: Callable[[], Model]
 
-    def run(self, jobs: Sequence[Job], workers: int, progress: Progress) -> list[Outcome]:
-        label = jobs[0].phase.label
+    def run(self, jobs: Sequence[Job], cores: int, progress: Progress) -> list[Outcome]:
+        label, workers = jobs[0].phase.label, min(cores, len(jobs))
         outcomes: list[Outcome] = []
 
         def report(share_of_job: float) -> None:
@@ -55,6 +55,11 @@ class _StockBackend:
         """The model in the job's state, on the active device, with its trial code ready."""
         model = self.build()
         model.load(job.as_state())
+        for name in model.groups.keys() - model.synapses.keys():
+            variables = model.groups[name].variables
+            # Otherwise Brian2's NumPy code for writing through an index does not run.
+            for index in set(variables.indices.values()) - {"_idx", "0"}:
+                variables[index].unique = True
         before, after = model.trial_runners()
         for runner in (*before, *after):
             with explaining_mistakes(runner.group.name):

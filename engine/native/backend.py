@@ -41,7 +41,8 @@ class NativeBackend:
         other._program, other._entry = replace(self._program, fixed=fixed), None
         return other
 
-    def run(self, jobs: Sequence[Job], workers: int, progress: Progress) -> list[Outcome]:
+    def run(self, jobs: Sequence[Job], cores: int, progress: Progress) -> list[Outcome]:
+        workers = min(cores, len(jobs))
         if self._entry is None:
             library = compiled(self._source.text, lambda: progress("compiling", None))
             self._entry = ctypes.CDLL(str(library)).triloop_run
@@ -49,7 +50,8 @@ class NativeBackend:
         callers: dict[Layout, Caller] = {}
         for job in jobs:
             if job.layout not in callers:
-                callers[job.layout] = Caller(self._model, self._program, self._source.slots, job)
+                made = self._model, self._program, self._source.slots
+                callers[job.layout] = Caller(*made, job, threads=cores // workers)
         calls = [callers[job.layout].call(job) for job in jobs]
         waiting, stop = iter(calls), threading.Event()
 

@@ -16,6 +16,7 @@ from triloop.engine.compiler import find_compiler, run_tool
 
 # Not -ffast-math: it assumes that NaN never occurs, and would hide a divergence.
 _FLAGS = ["-std=c++17", "-O3", "-fno-math-errno", "-fno-trapping-math", "-ffp-contract=fast"]
+_FLAGS += ["-pthread"]
 if platform.machine() == "x86_64":
     _FLAGS += ["-march=native", "-mprefer-vector-width=512"]
 else:

@@ -22,6 +22,7 @@ class Call(ctypes.Structure):
         ("values", c_void_p),
         *((name, c_int64) for name in ("first_trial", "trials", "steps", "stride")),
         ("longest_period", c_int64),
+        ("threads", c_int64),
         ("dt", c_double),
         ("tables", c_void_p),
         *((name, c_int64) for name in _TABLES),
@@ -40,8 +41,10 @@ class Call(ctypes.Structure):
 class Caller:
     """Makes the calls of all jobs that have one layout."""
 
-    def __init__(self, model: Model, program: Program, slots: Sequence[str], job: Job) -> None:
-        self._inputs = inputs = Inputs(model, program, job)
+    def __init__(
+        self, model: Model, program: Program, slots: Sequence[str], job: Job, threads: int
+    ) -> None:
+        self._inputs = inputs = Inputs(model, program, job, threads)
         places = {**job.values.places, **inputs.scratch.places}
         self._offsets = np.array(
             [places[key][0] if key in places else address(inputs.shared[key]) for key in slots]
@@ -85,6 +88,7 @@ class Caller:
             until=phase.until and address(self._spans[phase.until]),
             trial_ends=phase.trial_ends and address(self._spans[phase.trial_ends]),
             diverged=-1,
+            threads=self._inputs.threads,
             **self._timing,
         )
         call.scratch, call.kept = scratch, (slot, tables, self)

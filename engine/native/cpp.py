@@ -5,7 +5,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from triloop.engine.native.ir import TERM, Call, Element, Expression, Local, Operation, Program
+from triloop.engine.native.ir import (
+    FIRES,
+    TERM,
+    Call,
+    Element,
+    Expression,
+    Local,
+    Operation,
+    Program,
+)
 from triloop.engine.templating import TEMPLATES
 
 _FROM_LIBM = ("sin", "cos", "tan", "sinh", "cosh", "sqrt", "log", "log10", "log1p", "floor", "ceil")
@@ -65,6 +74,10 @@ class _Writer:
     def term(self) -> str:
         return self.value(TERM)
 
+    @property
+    def fires(self) -> str:
+        return self.value(FIRES)
+
     def slot(self, array: str) -> int:
         return self.slots.setdefault(array, len(self.slots))
 
@@ -121,9 +134,17 @@ class _Writer:
         return f"v{self._numbers.setdefault(expression, len(self._numbers))}"
 
     def loads(self, operation: Operation, *indices: str) -> str:
-        """Read the elements with these kinds of index; "other" is an index array."""
+        """Read the elements with these kinds of index; "other" is an index array. With
+        "strided", a synaptic value that is the same everywhere is read in one place."""
+        strided = self.program.maybe_uniform(operation) if "strided" in indices else ()
+
+        def place(element: Element) -> str:
+            if element.array in strided:
+                return f"a{self.slot(element.array)}[own * stride{self.slot(element.array)}]"
+            return self.place(element)
+
         return " ".join(
-            f"double {self.value(element)} = {self.place(element)};"
+            f"double {self.value(element)} = {place(element)};"
             for element in operation.elements
             if (element.index if isinstance(element.index, str) else "other") in indices
         )

@@ -10,6 +10,7 @@ from triloop.core.state import Array, Wiring
 from triloop.engine.job import Job
 from triloop.engine.model import Model
 from triloop.engine.native.ir import Operation, Program
+from triloop.engine.native.sharing import part_of, parts_for
 
 ALL_TO_ALL, BY_SOURCE, UNORDERED = range(3)
 
@@ -29,30 +30,27 @@ def layout_of(wiring: Wiring | None, sources: int, targets: int) -> int:
 class Inputs:
     """What jobs of one layout share, and the shapes of the working space that each needs."""
 
-    def __init__(self, model: Model, program: Program, job: Job) -> None:
+    def __init__(self, model: Model, program: Program, job: Job, threads: int) -> None:
         self.shared: dict[str, Array] = dict(program.fixed)
         self._shapes: dict[str, tuple[int, Any]] = {}
         self._keyed: list[str] = []
         self._sizes = {n: len(group) for n, group in model.groups.items() if n not in job.wiring}
-        wirings = dict(job.wiring)
-        for operation in program.step:
-            if operation.trigger and operation.sides:
-                name = operation.group
-                wirings[name] = wirings[name] or model.all_to_all(name)
-        for name, wiring in wirings.items():
+        for name, wiring in job.wiring.items():
             self._add_wiring(name, wiring, model.synapses[name])
         self.shared |= {f"{name} size": np.array([n], np.int64) for name, n in self._sizes.items()}
+        self.threads = parts_for(max(self._sizes.values()), threads)
+        self._strided = [name for op in program.step for name in program.maybe_uniform(op)]
+        self._shapes |= {f"{name} stride": (1, np.int64) for name in self._strided}
         self._shapes["strayed"] = len(program.computed_indices), np.int64
 
         self._depths = dict.fromkeys(program.emitted, 1)
         for operation in program.operations:
             self._add_working_space(operation, job)
-            if operation.trigger and (wiring := wirings.get(operation.group)):
-                self._add_fanout(model, operation, wiring)
+            if operation.trigger and operation.sides:
+                self._add_fanout(model, operation, job.wiring[operation.group])
         for spikes, depth in self._depths.items():
             neurons = self._sizes[spikes.partition(".")[0]]
             self._shapes[spikes] = 3, np.int64
-            self._shapes[f"{spikes} flags"] = neurons + 8, bool
             self._shapes[f"{spikes} ring"] = 1 + depth * (neurons + 1), np.int32
         self.scratch = Packed.zeros(self._shapes)
 
@@ -60,6 +58,9 @@ class Inputs:
         scratch = self.scratch.blank()
         for name in self._keyed:
             scratch[f"{name} key"][0] = job.start.streams.key(name)
+        for name in self._strided:
+            values = job.values[name] if name in job.values else self.shared[name]
+            scratch[f"{name} stride"][0] = name in job.vary or np.any(values != values[:1])
         for spikes, depth in self._depths.items():
             ring = scratch[f"{spikes} ring"]
             scratch[spikes][:] = self._sizes[spikes.partition(".")[0]], depth, address(ring)
@@ -90,13 +91,15 @@ class Inputs:
             self._shapes[f"{name} key"] = 1, np.uint64
             self._keyed.append(name)
 
-    def _add_fanout(self, model: Model, operation: Operation, wiring: Wiring) -> None:
+    def _add_fanout(self, model: Model, operation: Operation, wiring: Wiring | None) -> None:
         assert operation.trigger
         spikes = operation.trigger.spikes
         if spikes not in self._depths:
             raise InputError(f"{operation.group} waits for spikes that nothing detects.")
-        delays, *tables = _fanout(model, operation, wiring)
-        self.shared |= _structure(f"{operation.name} fanout", delays.size, delays, *tables)
+        targets = len(model.synapses[operation.group].target)
+        parts = parts_for(targets, self.threads) if operation.splits else 1
+        delays, tables = _fanout(model, operation, wiring, parts)
+        self.shared |= _structure(f"{operation.name} fanout", parts, delays.size, delays, *tables)
         self._depths[spikes] = max(self._depths[spikes], 1 + int(delays.max(initial=0)))
 
 
@@ -116,13 +119,30 @@ def _row_starts(rows: Array, count: int) -> Array:
     return np.concatenate([[0], np.cumsum(np.bincount(rows, minlength=count))]).astype(np.int64)
 
 
-def _fanout(model: Model, operation: Operation, wiring: Wiring) -> tuple[Array, Array, Array]:
-    """In the order of Brian2's queue, so that sums round alike."""
-    (pathway,) = (p for p in model.synapses[operation.group]._pathways if p.name == operation.name)
-    neurons = wiring[pathway.prepost == "post"]
+def _fanout(
+    model: Model, operation: Operation, wiring: Wiring | None, parts: int
+) -> tuple[Array, list[int | Array]]:
+    """The delays, and the tables of `Fanout`. Each target hears its synapses in the order of
+    Brian2's queue, so that sums round alike."""
+    synapses = model.synapses[operation.group]
+    (pathway,) = (p for p in synapses._pathways if p.name == operation.name)
     seconds = pathway.variables["delay"].get_value()
     steps = np.floor(seconds / pathway.clock.dt_ + 0.5).astype(np.int64)
     negated, kind = np.unique(-steps if steps.size else [0], return_inverse=True)
-    rows = kind * len(pathway.source) + neurons
-    starts = _row_starts(rows, negated.size * len(pathway.source))
-    return -negated.astype(np.int64), starts, np.argsort(rows, kind="stable").astype(np.int64)
+    delays = -negated.astype(np.int64)
+    if (
+        delays.size == 1
+        and layout_of(wiring, len(synapses.source), len(synapses.target)) == ALL_TO_ALL
+    ):
+        return delays, [0, 0, 0]
+    wiring = wiring or model.all_to_all(operation.group)
+    neurons, partners = wiring[::-1] if pathway.prepost == "post" else wiring
+    block = kind + delays.size * (
+        part_of(partners, len(synapses.target), parts) if parts > 1 else 0
+    )
+    rows = block * len(pathway.source) + neurons
+    starts = _row_starts(rows, parts * delays.size * len(pathway.source))
+    if np.all(rows[:-1] <= rows[1:]):
+        return delays, [starts, 0, partners]
+    order = np.argsort(rows, kind="stable").astype(np.int64)
+    return delays, [starts, order, partners[order]]

@@ -37,6 +37,8 @@ Statement = tuple[Symbol, Expression]
 
 TERM = Local("term")
 """What one synapse adds to a summed variable."""
+FIRES = Local("fires")
+"""Whether a neuron has crossed its threshold."""
 
 
 def symbols(expression: Expression) -> Iterator[Symbol]:
@@ -48,6 +50,12 @@ def symbols(expression: Expression) -> Iterator[Symbol]:
         yield expression
         if isinstance(expression, Element) and isinstance(expression.index, Element):
             yield from symbols(expression.index)
+
+
+def _calls(expression: Expression, names: tuple[str, ...]) -> bool:
+    return isinstance(expression, Call) and (
+        expression.name in names or any(_calls(arg, names) for arg in expression.args)
+    )
 
 
 @dataclass(frozen=True)
@@ -100,7 +108,9 @@ class Operation:
     trigger: Trigger | None = None
     ahead: Ahead | None = None
     emits: str | None = None
-    """The spikes that it detects, by writing the array of their flags."""
+    """The spikes that it detects, by setting FIRES."""
+    confirms: tuple[Expression, ...] = ()
+    """Further conditions for a spike, which need testing only where FIRES is set."""
     silent_when: Element | None = None
     """Synapses for which this presynaptic variable is zero have no effect."""
     idle_when: Element | None = None
@@ -111,7 +121,7 @@ class Operation:
         """Every element that is read or written, each after the index that it needs."""
         found = [
             symbol
-            for target, value in (*self.once, *self.each)
+            for target, value in (*self.once, *self.each, *((FIRES, c) for c in self.confirms))
             for expression in (value, target)
             for symbol in reversed(list(symbols(expression)))
             if isinstance(symbol, Element)
@@ -141,6 +151,19 @@ class Operation:
         )
 
     @property
+    def splits(self) -> bool:
+        """Whether threads can each take a range of its elements or, for spikes, of its targets."""
+        if any(isinstance(target, Element) for target, _ in self.once):
+            return False
+        if not self.trigger:
+            return self.is_elementwise and self.independent and not self.indices
+        written = self.written_arrays
+        touched = {element.index for element in self.elements if element.array in written}
+        draws = any(_calls(value, ("rand", "randn")) for _, value in (*self.once, *self.each))
+        apart = touched <= {"own", "post"} and not draws and not self.indices
+        return self.trigger.side == "pre" and apart
+
+    @property
     def is_elementwise(self) -> bool:
         """Whether it needs no connectivity, even if its group is one of synapses."""
         read = {symbol for _, value in self.each for symbol in symbols(value)}
@@ -164,6 +187,13 @@ class Program:
     @property
     def operations(self) -> tuple[Operation, ...]:
         return (*self.before_trial, *self.step, *self.after_trial)
+
+    def maybe_uniform(self, operation: Operation) -> list[str]:
+        """Synaptic values that spikes read and nothing writes. They are often all the same."""
+        if not (operation.trigger and operation.sides):
+            return []
+        changed = self.driven.union(*(op.written_arrays for op in self.operations))
+        return [e.array for e in operation.elements if e.index == "own" and e.array not in changed]
 
     @cached_property
     def emitted(self) -> list[str]:

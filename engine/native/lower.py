@@ -22,6 +22,7 @@ from triloop.engine.devices import NumpyDevice, using
 from triloop.engine.model import Model, explaining_mistakes
 from triloop.engine.native.cpp import CPP_CALLS
 from triloop.engine.native.ir import (
+    FIRES,
     TERM,
     Call,
     Draw,
@@ -275,8 +276,7 @@ class _Lowering:
         if name == "_synaptic_var":
             return TERM
         if name == "_cond":
-            self.dtypes[f"{self.spikes} flags"] = np.dtype(bool)
-            return Element(f"{self.spikes} flags", "own")
+            return FIRES
         if isinstance(variable, ArrayVariable):
             return self.array(name, variable)
         own = name in self.runner.group.variables

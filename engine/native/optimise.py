@@ -1,29 +1,82 @@
 """Optimisations. Each reads only the equations, and changes no result."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from triloop.engine.native.algebra import Algebra
 from triloop.engine.native.ir import (
+    FIRES,
     TERM,
     Ahead,
     Call,
     Draw,
     Element,
+    Expression,
     Local,
     Operation,
     Program,
+    Symbol,
     symbols,
 )
 
 
 def optimise(program: Program) -> Program:
-    step = _fused(program.step)
+    step = _fused(_thresholds_early(program.step))
     changing = program.driven.union(*(operation.written_arrays for operation in step))
     changing |= {draw.element.array for operation in step for draw in operation.draws}
     algebra = Algebra(changing)
     step = [_with_skips(operation, step, algebra, program.driven) for operation in step]
+    step = [_with_confirmation(operation, algebra) for operation in step]
     return _with_sums_ahead(replace(program, step=tuple(step)))
+
+
+def _thresholds_early(operations: Sequence[Operation]) -> list[Operation]:
+    """Test a threshold straight after its group's update, if nothing in between could matter."""
+    ordered: list[Operation] = []
+    for operation in operations:
+        place = len(ordered)
+        while operation.emits and place and _swappable(ordered[place - 1], operation):
+            place -= 1
+        reached = place and ordered[place - 1].group == operation.group
+        ordered.insert(place if reached else len(ordered), operation)
+    return ordered
+
+
+def _swappable(other: Operation, threshold: Operation) -> bool:
+    def used(operation: Operation) -> set[str]:
+        return {element.array for element in operation.elements} | operation.written_arrays
+
+    waits = other.trigger and other.trigger.spikes == threshold.emits
+    return not (
+        other.group == threshold.group
+        or waits
+        or other.written_arrays & used(threshold)
+        or threshold.written_arrays & used(other)
+    )
+
+
+def _with_confirmation(operation: Operation, algebra: Algebra) -> Operation:
+    """Fixed properties of a neuron, such as being intact, are read only if it would fire."""
+    if not operation.emits or operation.each[-1][0] != FIRES:
+        return operation
+
+    def conjuncts(test: Expression) -> list[Expression]:
+        if isinstance(test, Call) and test.name == "and":
+            return [conjunct for arg in test.args for conjunct in conjuncts(arg)]
+        return [test]
+
+    def fixed(test: Expression) -> bool:
+        return all(
+            isinstance(s, Element) and s.array not in algebra.changing for s in symbols(test)
+        )
+
+    tests = conjuncts(operation.each[-1][1])
+    first: Expression = 1.0
+    for test in itertools.filterfalse(fixed, tests):
+        first = test if first == 1.0 else Call("and", (first, test))
+    each = (*operation.each[:-1], (FIRES, first))
+    return replace(operation, each=each, confirms=tuple(filter(fixed, tests)))
 
 
 def _with_sums_ahead(program: Program) -> Program:
@@ -102,7 +155,8 @@ def _with_skips(
     presynaptic = [element for element in operation.elements if element.index == "pre"]
     # Activity is zero more often than a fixed property of the source is.
     presynaptic.sort(key=lambda element: element.array not in algebra.changing)
-    outputs = [TERM] if operation.total else operation.written
+    outputs: list[Symbol] = [TERM] if operation.total else [*operation.written]
+    outputs += [FIRES] if operation.emits else []
     usual = algebra.results(operation)
 
     def has_no_effect(zero: Element) -> bool:

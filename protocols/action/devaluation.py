@@ -100,7 +100,7 @@ def experiment(setup: Setup) -> Findings:
             shares.append(of_steps(trained, SHARE).mean(axis=-1, where=at_lever))
             kept = states_of(trained) if lesion == "sham" else kept
 
-    table = np.array(tests).reshape((2, 2, 2, 2, -1))
+    table: Array = np.array(tests).reshape((2, 2, 2, 2, -1))
     groups, course = ("lesion", "training", "outcome", "subject"), ("lesion", "subject", "trial")
     data = xr.Dataset(
         {

@@ -133,3 +133,36 @@ def test_an_event_driven_trace_is_never_read_stale(engine):
         Simulator(build, engine).run(
             [State(wiring={"s": None})], Phase(1, 1 * ms, each_trial=["s.apre"])
         )
+
+
+def test_threads_within_a_subject_change_nothing():
+    large, small = 50_001, 40
+
+    def build():
+        clock = Clock(1 * ms)
+        options = {"threshold": "v > 1", "reset": "v = 0", "clock": clock, "method": "euler"}
+        many = NeuronGroup(large, "dv/dt = (1.2 - v)/(20*ms) : 1", name="many", **options)
+        few = NeuronGroup(small, "dv/dt = 0.1/ms : 1", name="few", **options)
+        plastic = {"model": "w : 1", "on_pre": "v_post += w\nw *= 0.99", "clock": clock}
+        return Model(
+            [
+                many,
+                few,
+                Synapses(few, many, name="dense", **plastic),
+                Synapses(many, many, name="sparse", delay=2 * ms, **plastic),
+                Synapses(many, few, name="back", **plastic),
+            ]
+        )
+
+    rng = np.random.default_rng(0)
+    wiring = {
+        "dense": None,
+        "sparse": tuple(rng.integers(large, size=(2, 200_000))),
+        "back": (rng.integers(large, size=500), rng.integers(small, size=500)),
+    }
+    values = {"many.v": rng.random(large), "few.v": rng.random(small), "dense.w": 0.002}
+    state = State(values | {"sparse.w": rng.random(200_000) / 20, "back.w": 0.01}, wiring)
+    one, three = (Simulator(build, jobs=n).run([state], Phase(1, 60 * ms))[0] for n in (1, 3))
+    assert np.mean(one.state.values["sparse.w"] != state.values["sparse.w"]) > 0.9
+    for key, value in one.state.values.items():
+        np.testing.assert_array_equal(three.state.values[key], value)

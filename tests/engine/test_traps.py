@@ -161,7 +161,9 @@ def pointer():
     reader = NeuronGroup(1, equations, dt=1 * ms, name="g")
     reader.held = brian2.linked_var(table, "held", index="at")
     reader.run_regularly("at += 1", order=1, name="move")
-    reader.run_regularly("read = held\nheld += 10\ndone = int(at == last)", order=2, name="use")
+    reader.run_regularly(
+        "held += 10\nread = held - 10\ndone = int(at == last)", order=2, name="use"
+    )
     return Model([table, reader], before_trial=[(reader, "at = -1")])
 
 

@@ -147,10 +147,10 @@ def test_gymnasium_scores_the_policy(task, lowest):
     result = triloop.run("actor-critic", task=task, seed=513, subjects=4)
     assert all(claim.holds for claim in result.claims if claim.name != "prediction-error")
     result.figure().draw_without_rendering()
-    scores = [score(policy, task, 150).mean() for policy in result.data.policy]
+    scores = [score(policy, task, 150).mean() for policy in result.data.policy.values]
     assert np.mean(scores) > lowest
     expected = result.data.expected_return.sel(chooser="learned").mean()
-    assert np.mean(scores) == pytest.approx(expected, rel=0.1)
+    assert np.mean(scores) == pytest.approx(float(expected), rel=0.1)
 
 
 @pytest.mark.parametrize(

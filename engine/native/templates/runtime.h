@@ -11,9 +11,12 @@
 #endif
 constexpr unsigned FLUSH_SUBNORMALS = 0x8040;
 
+{% include "team.h" %}
+
 struct Now {
     Int trial, step;
     double t;
+    Team* team;
     // Nothing is skipped in the first step of a trial. That brings weights into their bounds
     // and exposes a parameter that makes a term NaN.
     bool first() const { return step == 0; }
@@ -81,6 +84,13 @@ template <class Value> static __attribute__((noinline)) void list_active(
     list[0] = count;
 }
 
+// A table, because compilers do not vectorise a shift by the loop's counter.
+struct Bits {
+    uint64_t of[64];
+    constexpr Bits() : of() { for (int k = 0; k < 64; k++) of[k] = uint64_t(1) << k; }
+};
+alignas(64) constexpr Bits BITS;
+
 // The spikes of the last `depth` steps, in a ring of lists like those of active sources.
 struct Spikes {
     Int neurons, depth;
@@ -90,23 +100,37 @@ struct Spikes {
         const Int place = ring[0] - delay;
         return ring + 1 + (place < 0 ? place + depth : place) * (neurons + 1);
     }
-    // The flags are padded to whole words, most of which are zero.
-    void push(const bool* flags) const {
+    // `test` lists those that fire in a range of the neurons, and says how many they are.
+    template <class Test> void detect(Team& team, Int parts, const Test& test) const {
         ring[0] = ring[0] + 1 < depth ? ring[0] + 1 : 0;
-        int32_t *list = steps_ago(0), count = 0;
-        for (Int start = 0; start < neurons; start += 8) {
-            uint64_t word;
-            __builtin_memcpy(&word, flags + start, 8);
-            if (!word) continue;
-            for (Int k = start; k < start + 8; k++)
-                if (flags[k]) list[++count] = k;
-        }
-        list[0] = count;
+        int32_t* list = steps_ago(0);
+        Int counts[MOST_THREADS];
+        team.run(parts, [&](Int part) {
+            const Range range = part_of(neurons, part, parts);
+            counts[part] = test(part, range, list + 1 + range.begin);
+        });
+        list[0] = counts[0];
+        for (Int part = 1; part < parts; list[0] += counts[part++])
+            __builtin_memmove(list + 1 + list[0], list + 1 + part_of(neurons, part, parts).begin,
+                counts[part] * sizeof *list);
     }
 };
 
-// The synapses that a neuron's spike reaches, for each delay that occurs, the longest first.
-struct Fanout { Int delay_count; const Int *delay, *start, *synapse; };
+// The synapses that a neuron's spike reaches: for each thread's part of the targets, and for each
+// delay that occurs, the longest first. `synapse` is null if they are in that order already.
+struct Fanout {
+    Int parts, delay_count;
+    const Int *delay, *start, *synapse;
+    const int32_t* partner;
+};
+
+constexpr Int SPIKES_AHEAD = 8;
+
+// The start of a row, after which the processor sees the pattern by itself.
+template <class Value> INLINE void prefetch(const Value* row, Range range) {
+    __builtin_prefetch(row + range.begin);
+    __builtin_prefetch(row + range.begin + 64 / sizeof(Value));
+}
 
 // Rows of a table, and the live array that each row is copied to or from.
 struct Table { char *live, *rows; Int row_bytes; };
@@ -149,7 +173,7 @@ static bool all_nonzero(const char* data, const Span* span) {
 struct Call {
     void** slot;
     const char* values;
-    Int first_trial, trials, steps, stride, longest_period;
+    Int first_trial, trials, steps, stride, longest_period, threads;
     double dt;
     const Table* tables;
     Int vary, drive, each_trial, each_step;  // How many of the tables are of each kind.
@@ -166,12 +190,13 @@ static void step(void** slot, Now now);
 static void after_trial(void** slot, Now now);
 
 static void run_trials(Call& call) {
+    Team team(call.threads);
     const Tables vary{call.tables, call.vary}, drive{vary.table + vary.count, call.drive};
     const Tables each_trial{drive.table + drive.count, call.each_trial};
     const Tables each_step{each_trial.table + each_trial.count, call.each_step};
     for (Int trial = 0; trial < call.trials; trial++) {
         Int sample = trial * (call.steps / call.stride);
-        Now now{call.first_trial + trial, 0, 0};
+        Now now{call.first_trial + trial, 0, 0, &team};
         vary.read(trial);
         before_trial(call.slot, now);
         for (Int to_sample = call.stride; now.step < call.steps;) {
