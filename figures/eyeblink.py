@@ -39,7 +39,7 @@ def draw(data: xr.Dataset) -> Figure:
     _by_trial(course, data.closure, data.phase)
     course.set(title="Eyelid when the puff is due", ylabel="Closure", ylim=(-0.03, 1.12))
     _by_trial(teacher, data.complex_spikes, data.phase)
-    teacher.set(title="Complex spikes at that time", ylabel="Spikes of a cell", ylim=(-0.03, 1.12))
+    teacher.set(title="Complex spikes that follow", ylabel="Spikes of a cell", ylim=(-0.03, 1.12))
     letter(granule, purkinje, lid, course, teacher, groups)
     return figure
 

@@ -57,16 +57,17 @@ def afferent_weights(fibres: int, modulated: int, depth: float) -> np.ndarray:
     return depth * np.array([np.cos(phases), np.sin(phases)]) * (np.arange(fibres) < modulated)
 
 
-def optic_nerve(steps: int, restarts: bool) -> Population:
+def nerve(steps: int, restarts: bool) -> Population:
     """A chain of units. Each hands its input to the next, one time step later."""
+    start = "held = 0" if restarts else ""
     return Population(
-        "optic_nerve",
+        "nerve",
         steps,
         "held : 1",
         "held",
         {"input": "1"},
         each_step="held = input",
-        before_trial="held = 0" if restarts else "",
+        before_trial=start,
     )
 
 

@@ -20,10 +20,13 @@ from triloop.figures.eyeblink import draw
 from triloop.protocols.cerebellum.rig import (
     NO_OLIVE,
     TOLERATED,
+    Delay,
     ExperimentParameters,
     Grid,
     cerebellar_protocol,
     cue_pattern,
+    delayed,
+    to_save,
 )
 from triloop.protocols.setup import HZ, MS, Findings, Setup
 from triloop.tasks.eyelid import eyelid
@@ -47,12 +50,13 @@ class EyeblinkParameters(ExperimentParameters):
     relearning_trials: int | None = parameter(None, "paired again; auto is trials/2", OURS, ge=0)
     repeats: int = parameter(3, "cue-alone trials that a probe averages", OURS, ge=1)
     cue_share: Number = parameter(0.1, "of the mossy fibres", OURS, ge=0, le=1)
-    puff: Number = parameter(150.0, "its strength, as an error", OURS, ge=0)
+    puff: Number = parameter(400.0, "its strength, as an error", OURS, ge=0)
     puff_duration: Duration = parameter(20 * ms, "its length", OURS)
+    puff_delay: Delay = parameter(20 * ms, "from the cornea to the olive", OURS)
     lid_threshold: Number = parameter(0.4, "output that starts to move the lid", OURS, ge=0)
     lid_gain: Number = parameter(1.0, "closure for each unit of output above that", OURS, ge=0)
-    lid_covering: Number = parameter(0.82, "closure that shields the cornea", OURS, gt=0, le=1)
-    tau_lid: Duration = parameter(30 * ms, "of each of the lid's three stages", OURS)
+    lid_covering: Number = parameter(0.75, "closure that shields the cornea", OURS, gt=0, le=1)
+    tau_lid: Duration = parameter(28 * ms, "of each of the lid's three stages", OURS)
 
     def derived(self) -> dict[str, Any]:
         return {"extinction_trials": 2 * self.trials, "relearning_trials": self.trials // 2}
@@ -84,7 +88,12 @@ def with_task(circuit: Circuit) -> Circuit:
         circuit.with_parts(
             lid,
             Pathway("motor", "output", "eyelid.command", 1 / p.microzones),
-            Pathway("trigeminal", "eyelid", "olive.error", 1.0),
+            *delayed(
+                "eyelid",
+                p.puff_delay / p.dt,
+                {"trigeminal": ("olive.error", p.purkinje_cells)},
+                restarts=True,
+            ),
         )
         .stimulate("mossy.input", cue_pattern(p), grid.at(0), name="cue")
         .stimulate("eyelid.puff", p.puff, grid.at(isi), grid.at(isi) + p.puff_duration, "air")
@@ -157,7 +166,8 @@ def experiment(setup: Setup) -> Findings:
     }
     group_closure, group_rate = np.stack(list(groups.values()), axis=2)
     before_puff = (grid.times < isi) & (grid.times >= isi - grid.width)
-    after_puff = (grid.times > isi) & (grid.times < isi + TIME.number(p.puff_duration) + grid.width)
+    felt = grid.times - isi - TIME.number(p.puff_delay)
+    after_puff = (felt > 0) & (felt < TIME.number(p.puff_duration) + grid.width)
     counts = [p.trials, p.extinction_trials, p.relearning_trials]
     by_probe, by_group = (("subject", dim, "time") for dim in ("probe", "group"))
     by_trial = ("subject", "trial")
@@ -184,7 +194,7 @@ def experiment(setup: Setup) -> Findings:
         },
         attrs={"isi_ms": isi},
     )
-    return Findings(data, trained)
+    return Findings(data, [to_save(state) for state in trained])
 
 
 def _granules(chamber: Chamber, state: State) -> Array:

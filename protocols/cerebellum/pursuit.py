@@ -14,16 +14,18 @@ from triloop.core.claims import Claim, Evidence, mean_within
 from triloop.core.parameters import OURS, parameter
 from triloop.core.protocol import NO_LEARNING, Control
 from triloop.core.state import Array, Streams
-from triloop.core.units import Duration, Number, Time
+from triloop.core.units import Duration, Number
 from triloop.engine import Phase
 from triloop.figures.pursuit import draw
-from triloop.protocols.cerebellum.oculomotor import OculomotorParameters, to_save, with_eye
+from triloop.protocols.cerebellum.oculomotor import OculomotorParameters, with_eye
 from triloop.protocols.cerebellum.rig import (
     NO_OLIVE,
     TOLERATED,
+    Delay,
     Grid,
     cerebellar_protocol,
     cue_pattern,
+    to_save,
 )
 from triloop.protocols.setup import HZ, MS, Findings, Setup
 from triloop.tasks.eye import eye, slip_detectors
@@ -50,7 +52,7 @@ class PursuitParameters(OculomotorParameters):
     turn_velocity: Number = parameter(
         30.0, "added by the turn, in degrees a second", YANG_2013, ge=0
     )
-    visual_delay: Time = parameter(80 * ms, "from slip on the retina to the olive", OURS)
+    visual_delay: Delay = parameter(80 * ms, "from slip on the retina to the olive", OURS)
     tau_eye: Duration = parameter(30 * ms, "from a command to the eye's velocity", OURS)
     cue_share: Number = parameter(0.1, "of the mossy fibres, that pursuit drives", OURS, ge=0, le=1)
     slip_strength: Number = parameter(2.0, "the start of a fast slip, as an error", OURS, ge=0)

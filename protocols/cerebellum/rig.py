@@ -1,24 +1,36 @@
 """What the cerebellar experiments share: their parameters, a sampling grid, and the presets."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
 
 import numpy as np
 from brian2 import Quantity, ms
+from pydantic import AfterValidator
 
-from triloop.circuits import Circuit
+from triloop.circuits import Circuit, Pathway, Population
 from triloop.circuits.cerebellum import anatomy
 from triloop.circuits.cerebellum_parameters import PRESETS, CerebellumParameters
+from triloop.circuits.wiring import pairs
 from triloop.core.parameters import OURS, parameter
 from triloop.core.protocol import NO_LEARNING_CONTROL, Control, Protocol
-from triloop.core.state import Array
-from triloop.core.units import TIME
+from triloop.core.state import Array, State
+from triloop.core.units import TIME, Time
 from triloop.engine import Outcome
+from triloop.tasks.eye import nerve
 
 NO_OLIVE = "no-olive"
 TOLERATED = frozenset({"dt", "granule_cells"})
 """What any claim lets a run change."""
+
+
+def _at_most_a_second(delay: Quantity) -> Quantity:
+    if delay > 1000 * ms:
+        raise ValueError(f"must be at most 1s, got {TIME.format(delay)}")
+    return delay
+
+
+Delay = Annotated[Time, AfterValidator(_at_most_a_second)]
 
 
 class ExperimentParameters(CerebellumParameters):
@@ -65,6 +77,28 @@ class Grid:
     def rates(self, outcomes: Sequence[Outcome], population: str) -> Array:
         """In Hz."""
         return self.increments(outcomes, f"{population}.spikes") * (1000 / self.width)
+
+
+def delayed(
+    source: str, steps: float, readers: Mapping[str, tuple[str, int]], restarts: bool
+) -> list[Population | Pathway]:
+    """A nerve from a sense organ. `readers` has a port and its units, by the pathway's name."""
+    relays = np.arange(max(1, round(float(steps))))
+    return [
+        nerve(relays.size, restarts),
+        Pathway("receptors", source, "nerve.input", 1.0, pairs([0], [0])),
+        Pathway("relay", "nerve", "nerve.input", 1.0, pairs(relays[:-1], relays[1:])),
+        *(
+            Pathway(name, "nerve", port, 1.0, pairs(np.full(units, relays[-1]), np.arange(units)))
+            for name, (port, units) in readers.items()
+        ),
+    ]
+
+
+def to_save(state: State) -> State:
+    """Without what is on its way along the nerve, so that a later run can have another delay."""
+    kept = {key: value for key, value in state.values.items() if not key.startswith("nerve.")}
+    return replace(state, values=kept)
 
 
 def cue_pattern(p: Any) -> Array:

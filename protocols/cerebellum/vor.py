@@ -16,11 +16,11 @@ from triloop.core.errors import InputError
 from triloop.core.parameters import OURS, parameter
 from triloop.core.protocol import NO_LEARNING, Control
 from triloop.core.state import Array, State
-from triloop.core.units import FREQUENCY, Duration, Frequency, Number, Time
+from triloop.core.units import FREQUENCY, Duration, Frequency, Number
 from triloop.engine import Phase, Simulator
 from triloop.figures.vor import draw
-from triloop.protocols.cerebellum.oculomotor import OculomotorParameters, to_save, with_eye
-from triloop.protocols.cerebellum.rig import TOLERATED, Grid, cerebellar_protocol
+from triloop.protocols.cerebellum.oculomotor import OculomotorParameters, with_eye
+from triloop.protocols.cerebellum.rig import TOLERATED, Delay, Grid, cerebellar_protocol, to_save
 from triloop.protocols.setup import HZ, MS, Findings, Setup
 from triloop.tasks.eye import afferent_weights, eye, head, slip_detectors
 
@@ -45,7 +45,7 @@ class VorParameters(OculomotorParameters):
     gain_reversed: Number = parameter(-0.5, "the same", OURS, lt=0)
     frequencies: Frequencies = parameter([1, 2, 3, 4] * Hz, "at which each trace is tried", OURS)
     gain_tried: Number = parameter(1.5, "the gain that is trained at those", OURS, gt=1)
-    visual_delay: Time = parameter(100 * ms, "from slip on the retina to the olive", PORRILL)
+    visual_delay: Delay = parameter(100 * ms, "from slip on the retina to the olive", PORRILL)
     tau_short_trace: Duration = parameter(5 * ms, "a trace that ignores the delay", OURS)
     rest_between_trials: bool = parameter(False, "the head never stops", OURS)
     vestibular_share: Number = parameter(0.3, "of the mossy fibres", OURS, ge=0, le=1)
