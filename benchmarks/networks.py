@@ -1,6 +1,8 @@
 """The claims of the error-correction protocols, on seeds that were not used in tuning.
 
-python benchmarks/networks.py [SEEDS]: the figures of the first seed, and how often each claim holds
+python benchmarks/networks.py [SEEDS [PROTOCOL...]]
+
+Prints the figures of the first seed, and on how many seeds each claim holds.
 """
 
 import sys
@@ -39,13 +41,13 @@ def show(values: xr.DataArray) -> None:
 
 
 seeds = int(sys.argv[1]) if sys.argv[1:] else 1
-for name, figures in FIGURES.items():
+for name in sys.argv[2:] or FIGURES:
     held: Counter[str] = Counter()
     for seed in range(SEED, SEED + seeds):
         result = triloop.run(name, seed=seed)
         held.update({claim.name: int(bool(claim.holds)) for claim in result.claims})
         if seed == SEED:
             print(f"\n{name}", *(f"{c.name} {c.measured:.3g}" for c in result.claims), sep="; ")
-            for values in figures(result.data):
+            for values in FIGURES[name](result.data):
                 show(values)
     print(f"Held, of {seeds} seeds:", dict(held), flush=True)

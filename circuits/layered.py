@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from triloop.circuits.anatomy import Anatomy, Pathway, Wire
+from triloop.circuits.anatomy import Anatomy, Pathway, Wire, ports
 from triloop.circuits.circuit import Circuit
 from triloop.circuits.layered_parameters import PRESETS, LayeredParameters
 from triloop.circuits.wiring import fixed_in_degree, one_to_one, pairs
@@ -83,7 +83,7 @@ def anatomy(p: Any) -> Anatomy:
     parts: list[Part] = [*([_BIAS] if p.biases else []), *layers]
     # With cross-entropy, the loss's own derivative cancels the logistic's.
     parts += output_error(p.outputs, "miss" if p.loss == "cross-entropy" else "miss * slope")
-    parts += [Wire("output.slope", "output_error.slope")]
+    parts.append(Wire("output.slope", "output_error.slope"))
     # From the top, which is the order in which errors must be worked out.
     for below, layer in reversed(list(pairwise(layers))):
         forward, *bias = _forward(p, below, layer)
@@ -101,14 +101,14 @@ def assembled(p: Any, parts: list[Part]) -> Anatomy:
     return Anatomy(p.dt, *kinds)
 
 
-def units(name: str, size: int, activity: str, *ports: str) -> Population:
+def units(name: str, size: int, activity: str, *inputs: str) -> Population:
     """Units whose activity follows at once from their ports."""
     return Population(
         name,
         size,
         "activity : 1",
         "activity",
-        dict.fromkeys((*ports, "stimulus"), "1"),
+        ports(*inputs),
         each_step=f"activity = {activity} + stimulus",
     )
 
@@ -160,7 +160,7 @@ def _layer(name: str, size: int, activation: str, threshold: float = 0) -> Popul
         size,
         LAYER.format(*ACTIVATIONS[activation]),
         "activity",
-        dict.fromkeys(("excitation", "error", "stimulus"), "1"),
+        ports("excitation", "error"),
         {"theta": threshold},
         each_step="activity = response\nslope = intact * derivative",
     )
@@ -204,7 +204,8 @@ def _forward(p: Any, below: Population, layer: Population) -> list[Pathway]:
     if not p.biases:
         return [pathway]
     name = f"bias_{layer.name}"
-    bias = uniform(name, p.weight_range or 0, layer.size)
+    # Sparse units differ in threshold, or all would be silent for inputs near the mean.
+    bias = uniform(name, limit if fan_in else p.weight_range or 0, layer.size)
     return [pathway, Pathway(name, "bias", port, bias, rule=rule)]
 
 

@@ -14,7 +14,7 @@ from typing import Any
 
 from brian2 import ms
 
-from triloop.circuits.anatomy import Anatomy, Pathway, Wire
+from triloop.circuits.anatomy import Anatomy, Pathway, Wire, ports
 from triloop.circuits.circuit import Circuit
 from triloop.circuits.layered import (
     Part,
@@ -56,6 +56,9 @@ class RecurrentParameters(DescentParameters):
     learning_rate: Number = parameter(
         0.005, "η, for a loss of ½ ∫ error² dt / tau_unit", OURS, gt=0
     )
+    feedback_range: Number = parameter(
+        0.15, "random feedback weights are uniform within ± this, as the readout's are", OURS, ge=0
+    )
     updates: Updates = parameter("sweep", "weights change each step, or once a trial", OURS)
 
     @property
@@ -87,7 +90,7 @@ def anatomy(p: Any) -> Anatomy:
         p.units,
         CORTEX,
         "activity",
-        dict.fromkeys(("excitation", "error", "stimulus"), "1"),
+        ports("excitation", "error"),
         {"tau": p.tau_unit},
         each_step="slope = intact * derivative",
         before_trial="activity = start",

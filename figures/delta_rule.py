@@ -40,7 +40,7 @@ def draw(data: xr.Dataset) -> Figure:
     weights.plot(*[[exact.min(), exact.max()]] * 2, label="equal", **TARGET)
     for updates, colour, size in ("example", ORANGE, 4), ("sweep", BLUE, 2):
         mean = data.distance.sel(updates=updates).mean("subject")
-        distance.plot(data.trial, mean.clip(min=1e-14), color=colour, label=f"each {updates}")
+        distance.plot(data.trial, mean.clip(1e-14, 1e9), color=colour, label=f"each {updates}")
         learned = np.ravel(data.weight.sel(updates=updates))
         weights.plot(exact, learned, "o", color=colour, mew=0, ms=size, label=f"each {updates}")
     distance.set(

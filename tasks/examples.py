@@ -55,11 +55,12 @@ def overlapping(rng: Generator, count: int, inputs: int, outputs: int, overlap: 
 def noisy_regression(rng: Generator, count: int, inputs: int, outputs: int) -> Examples:
     """Correlated inputs that no weights map to the targets exactly.
 
-    Their summed outer product has eigenvalues of about 1, whatever the sizes.
+    Their summed outer product has no eigenvalue much above 5, whatever the sizes.
     """
     shared = rng.normal(size=(count, 1)) * (4 / inputs) ** 0.5
-    x = (rng.normal(size=(count, inputs)) + shared) / count**0.5
-    noise = rng.normal(size=(count, outputs)) * (inputs / count) ** 0.5 / 2
+    scale = max(count, inputs) ** -0.5
+    x = scale * (rng.normal(size=(count, inputs)) + shared)
+    noise = scale * inputs**0.5 / 2 * rng.normal(size=(count, outputs))
     return Examples(x, x @ rng.normal(size=(inputs, outputs)) + noise)
 
 

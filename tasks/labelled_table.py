@@ -1,6 +1,7 @@
 """A user's table: a header, one column of labels, and numbers in the others."""
 
 import csv
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
@@ -51,14 +52,17 @@ def _read(
 ) -> Labelled:
     lines = read_lines(file)
     header, separator = _header(lines, [_key(label)] if label else _USUAL_NAMES)
-    headings = split(lines[header].removeprefix("# "), separator)
     lines[header] = lines[header].removeprefix("# ")
+    headings = split(lines[header], separator)
     keys = list(map(_key, headings))
     rows = [
         row for row in rows_under(lines, header, separator) if list(map(_key, row.cells)) != keys
     ]
     if not rows:
         raise InputError("it has no rows under its header.")
+    for row in rows:
+        if len(row.cells) < len(keys) and lines[row.line].count('"') % 2:
+            raise InputError(f"row {row.line} has a line break inside a cell. Remove it.")
     target = _label_column(headings, label)
     for name in ignore:
         require_known("column", _key(name), [key for key in keys if key])
@@ -80,7 +84,7 @@ def _read(
 
 
 def _key(text: str) -> str:
-    return " ".join(text.split()).casefold()
+    return " ".join(unicodedata.normalize("NFKC", text).split()).casefold()
 
 
 def _header(lines: dict[int, str], wanted: Sequence[str]) -> tuple[int, str]:
@@ -158,7 +162,7 @@ def _numbers(rows: list[Row], names: dict[int, str], decimal: str | None, separa
 
 
 def _classes(rows: list[Row], column: int, name: str) -> tuple[Array, tuple[str, ...]]:
-    """Numbered as they first appear. Labels that differ in case alone, or as 1 and 1.0, are one."""
+    """In alphabetical order. Labels that differ in case alone, or as 1 and 1.0, are one."""
     spelled: dict[object, str] = {}
     labels = []
     for row in rows:
@@ -175,5 +179,5 @@ def _classes(rows: list[Row], column: int, name: str) -> tuple[Array, tuple[str,
             f"each class needs {FEWEST_ROWS} rows, but {rarest!r} in column {name} has {count}, "
             f"the first of them row {rows[labels.index(rarest)].line}."
         )
-    places = {text: k for k, text in enumerate(spelled.values())}
+    places = {text: k for k, text in enumerate(sorted(spelled.values(), key=_key))}
     return np.array([places[text] for text in labels]), tuple(places)

@@ -11,16 +11,18 @@ from triloop.circuits.layered_parameters import LayeredParameters
 from triloop.core.claims import Claim, mean_within
 from triloop.core.errors import InputError
 from triloop.core.parameters import OURS, parameter
-from triloop.core.protocol import NO_LEARNING, NO_LEARNING_CONTROL, Control, Protocol
+from triloop.core.protocol import NO_LEARNING, Protocol
 from triloop.core.state import Array
 from triloop.core.units import Number
 from triloop.figures.feedback_alignment import draw
 from triloop.protocols.networks.lab import (
+    CONTROLS,
     DEGREES,
     NO_FEEDBACK,
     PERCENT,
     Group,
     Training,
+    continuation,
     generators,
     variant,
 )
@@ -101,7 +103,8 @@ def experiment(setup: Setup) -> Findings:
             "delay": ("delay", np.arange(HOLD + 1) * 1000 * float(p.dt), MS),
         },
     )
-    return Findings(data.transpose("subject", ...), saved.states)
+    notes = continuation(setup, "feedback alignment on the linear task")
+    return Findings(data.transpose("subject", ...), saved.states, notes)
 
 
 def _last_feedback(circuit: Circuit) -> str:
@@ -209,10 +212,7 @@ protocol = Protocol(
     experiment=experiment,
     claims=claims,
     figure=draw,
-    controls={
-        **NO_LEARNING_CONTROL,
-        NO_FEEDBACK: Control("No error reaches the hidden units.", lesions=("feedback",)),
-    },
+    controls=CONTROLS,
     quick={"paper": {"trials": 4}},
 )
 

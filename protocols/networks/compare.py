@@ -16,16 +16,18 @@ from triloop.circuits.layered_parameters import PRESETS, LayeredParameters
 from triloop.core.claims import Claim, mean_within
 from triloop.core.errors import InputError
 from triloop.core.parameters import OURS, parameter
-from triloop.core.protocol import NO_LEARNING, NO_LEARNING_CONTROL, Control, Protocol
+from triloop.core.protocol import NO_LEARNING, Protocol
 from triloop.core.state import Array
 from triloop.core.units import Number, as_list
 from triloop.figures.compare_learners import draw
 from triloop.protocols.networks.lab import (
+    CONTROLS,
     DEGREES,
     NO_FEEDBACK,
     PERCENT,
     Group,
     Training,
+    continuation,
     generators,
     variant,
 )
@@ -141,7 +143,7 @@ def experiment(setup: Setup) -> Findings:
     right = 100 - data.error.sel(task=DATA).isel(trial=-1).mean("subject")
     scores = ", ".join(f"{name} {float(right.sel(learner=name)):.1f}%" for name in LEARNERS)
     notes = [table.note, f"Held-out accuracy: {scores}."]
-    notes += ["Only backpropagation on the data was continued."] * bool(setup.earlier)
+    notes += continuation(setup, "backpropagation on the data")
     data = data.assign_attrs(data_name=Path(p.data).name)
     return Findings(data.transpose("subject", ...), saved.states, notes)
 
@@ -266,10 +268,7 @@ protocol = Protocol(
     experiment=experiment,
     claims=claims,
     figure=draw,
-    controls={
-        **NO_LEARNING_CONTROL,
-        NO_FEEDBACK: Control("No error reaches the hidden units.", lesions=("feedback",)),
-    },
+    controls=CONTROLS,
     quick={"rate": {"trials": 3}},
     subjects=5,
 )

@@ -12,6 +12,7 @@ from triloop.circuits.layered_parameters import LayeredParameters
 from triloop.circuits.recurrent import RecurrentParameters
 from triloop.core.errors import DivergenceError, InputError
 from triloop.core.parameters import OURS, Parameters, parameter
+from triloop.core.protocol import NO_LEARNING_CONTROL, Control
 from triloop.core.state import Array, State, Streams
 from triloop.engine import Outcome, Phase, Simulator
 from triloop.protocols.setup import Setup
@@ -22,6 +23,10 @@ SAMPLES = 200
 """The most points of a learning curve."""
 DEGREES, PERCENT = {"units": "degree"}, {"units": "%"}
 NO_FEEDBACK = "no-feedback"
+CONTROLS = {
+    **NO_LEARNING_CONTROL,
+    NO_FEEDBACK: Control("No error reaches the hidden units.", lesions=("feedback",)),
+}
 
 
 class Training(Parameters):
@@ -76,7 +81,9 @@ class Group:
             for switch in self.circuit.learning_off()
         }
         try:
-            outcomes = self.simulator.run(self.states, [replace(p, set=sizes) for p in phases])
+            outcomes = self.simulator.run(
+                self.states, [replace(p, set={**p.set, **sizes}) for p in phases]
+            )
         except DivergenceError as error:
             cause = str(error).partition(" Check")[0]
             raise DivergenceError(f"{cause} Try a lower learning_rate.") from None
@@ -127,6 +134,11 @@ def generators(setup: Setup, name: str, lasting: bool = True) -> list[np.random.
         name += f" {int(setup.earlier.state.trials_done[0])}"
     seed = setup.birth_seed if lasting else setup.seed
     return [Streams(seed, k)(name) for k in range(setup.subjects)]
+
+
+def continuation(setup: Setup, what: str) -> list[str]:
+    """A note for a continued run, in which the learners no longer have had the same training."""
+    return [f"Only {what} was continued. The others started afresh."] * bool(setup.earlier)
 
 
 def per_trial(outcomes: Sequence[Outcome], variable: str) -> Array:

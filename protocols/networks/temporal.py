@@ -24,6 +24,7 @@ from triloop.protocols.networks.lab import (
     SQUARED,
     Group,
     Training,
+    continuation,
     per_trial,
     sampled,
     variant,
@@ -45,6 +46,7 @@ LAG = 15
 NUDGE = 1e-30
 """So small that even an exploding response to it stays linear."""
 MOST_STEPS = 10**8
+DIVERGED = 1e100
 
 
 class TemporalParameters(Training, RecurrentParameters):
@@ -129,7 +131,7 @@ def experiment(setup: Setup) -> Findings:
             "delayed_time": _times("delayed_time", len(pulses[-1]), p.dt),
         },
     )
-    notes = []
+    notes = continuation(setup, "the local trace on the periodic target")
     if not (np.isfinite(data.delay_error).all() and np.isfinite(data.periodic_error).all()):
         notes.append("Backpropagation through time diverged. Try a lower learning_rate.")
     return Findings(data.merge(_gradients(setup)).transpose("subject", ...), saved.states, notes)
@@ -161,9 +163,8 @@ def _exactly(naive: Group, episode: Examples) -> Array:
     rate = p.learning * p.learning_rate / len(episode)
     naive.setup.progress("backpropagating through time", None)
     leak = float(p.dt / p.tau_unit)
-    return _share(
-        gradients.descend_through_time(weights, episode, leak, p.trials, rate, p.momentum), episode
-    )
+    squared = gradients.descend_through_time(weights, episode, leak, p.trials, rate, p.momentum)
+    return _share(np.where(squared < DIVERGED, squared, np.nan), episode)
 
 
 def _angle(naive: Group, episode: Examples) -> Array:
@@ -181,8 +182,12 @@ def _gradients(setup: Setup) -> xr.Dataset:
     """Each trial nudges one unit of the resting network, and the output shows what is left."""
     p = setup.parameters
     steps, nudges = p.steps(LAG * p.tau_unit), NUDGE * np.eye(p.units)
+    resting = {
+        f"{stimulus.target.partition('.')[0]}.{stimulus.name}_amplitude": 0
+        for stimulus in setup.circuit.anatomy.stimuli
+    }
     phase = Phase(
-        p.units, steps * p.dt, vary={"cortex.start": nudges}, each_step=["output.activity"]
+        p.units, steps * p.dt, resting, vary={"cortex.start": nudges}, each_step=["output.activity"]
     )
     measured, exact = [], []
     for gain in p.gains:

@@ -11,14 +11,16 @@ from triloop.circuits.layered_parameters import PRESETS, LayeredParameters
 from triloop.core.claims import Claim, mean_within, share_at_least
 from triloop.core.errors import InputError
 from triloop.core.parameters import OURS, parameter
-from triloop.core.protocol import NO_LEARNING, NO_LEARNING_CONTROL, Control, Protocol
+from triloop.core.protocol import NO_LEARNING, Protocol
 from triloop.figures.xor import draw
 from triloop.protocols.networks.lab import (
+    CONTROLS,
     NO_FEEDBACK,
     SQUARED,
     WORST,
     Group,
     Training,
+    continuation,
     per_trial,
     sampled,
     variant,
@@ -95,7 +97,8 @@ def experiment(setup: Setup) -> Findings:
     )
     solved = data.solved.sum("subject").values
     note = f"Of {setup.subjects} networks, {solved[2]} solved XOR and {solved[3]} symmetry."
-    return Findings(data.transpose("subject", ...), saved.states, [note])
+    notes = [note, *continuation(setup, "the symmetry task")]
+    return Findings(data.transpose("subject", ...), saved.states, notes)
 
 
 def claims(data: xr.Dataset) -> list[Claim]:
@@ -156,10 +159,7 @@ protocol = Protocol(
     experiment=experiment,
     claims=claims,
     figure=draw,
-    controls={
-        **NO_LEARNING_CONTROL,
-        NO_FEEDBACK: Control("No error reaches the hidden units.", lesions=("feedback",)),
-    },
+    controls=CONTROLS,
     quick={"paper": {"trials": 3000}},
     subjects=40,
 )

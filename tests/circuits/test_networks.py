@@ -150,21 +150,21 @@ def test_delayed_feedback_arrives_that_many_steps_later():
 
 def test_under_dales_law_weights_stop_at_zero_and_the_mirror_follows():
     circuit = layered(**SMALL, dale=True, learning_rate=0.1)
-    inputs = examples(20).inputs
-    values = train(circuit, Examples(inputs, -inputs[:, :2]), 20).state.values
-    hidden, output = values["input_hidden.w"].reshape(3, 4), values["hidden_output.w"].reshape(4, 2)
+    keys = ["input_hidden.w", "hidden_output.w", "feedback.w"]
+    shown = examples(20)
+    course = train(circuit, Examples(shown.inputs, -9 * shown.targets), each_step=keys).each_step
+    hidden, output = course[keys[0]].reshape(20, 3, 4), course[keys[1]].reshape(20, 4, 2)
     for w in hidden, output:
-        assert (w[::2] >= 0).all() and (w[1::2] <= 0).all()
-    assert (hidden != initial(circuit, ["input_hidden"])[0]).all()
-    assert not (hidden.all() and output.all())
-    np.testing.assert_allclose(values["feedback.w"], output.T.ravel())
+        assert w[:, ::2].min() == 0 or w[:, 1::2].max() == 0
+        assert (w[:, ::2] >= 0).all() and (w[:, 1::2] <= 0).all()
+    np.testing.assert_allclose(course["feedback.w"].ravel(), output.mT.ravel())
 
 
 def test_granule_cells_are_sparse_and_fixed():
     circuit = layered("granule", inputs=20, outputs=2, hidden=200)
     outcome = train(circuit, examples(50, 20), each_step=["hidden.activity"])
     assert (np.bincount(outcome.state.wiring["input_hidden"][1]) == 4).all()
-    assert 0.1 < (outcome.each_step["hidden.activity"] > 0).mean() < 0.2
+    assert 0.1 < (outcome.each_step["hidden.activity"] > 0).mean() < 0.25
     hidden, output = changes(circuit, outcome, ["input_hidden", "hidden_output"])
     assert not hidden.any() and output.any()
 

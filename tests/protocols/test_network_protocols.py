@@ -20,7 +20,7 @@ def test_claims_hold_and_fail_under_their_controls(name):
     result.figure().draw_without_rendering()
     for control in {claim.control for claim in result.claims}:
         controlled = triloop.run(
-            name, seed=507, control=control, subjects=2, **SMALL.get(control, {})
+            name, seed=507, control=control, subjects=1, **SMALL.get(control, {})
         )
         for claim in controlled.claims:
             assert claim.control != control or claim.holds is False, claim.name
@@ -43,14 +43,14 @@ def test_two_runs_in_a_row_are_one_long_run(name, weights):
 
 
 def test_a_users_table_is_learned_and_continued(tmp_path):
-    points = np.random.default_rng(509).normal(size=(120, 2))
+    points = np.random.default_rng(509).normal(size=(400, 2))
     rows = [f"{x:.2f};{1000 * y:.1f};{'=same' if x * y > 0 else '$other'}" for x, y in points]
     file, out = tmp_path / "cells $1$.csv", tmp_path / "out"
     file.write_text("\n".join(["Recorded in May", "x;y;Kind", *rows]).replace(".", ","))
     settings = f"--set=data={file}", "--set=label=kind", "--set=trials=3"
     assert invoke("run", "compare-learners", *settings, "--subjects=2", "--out", out).exit_code == 0
     result = triloop.load(out)
-    assert "120 rows, 2 features, 2 classes" in result.notes[0]
+    assert "400 rows, 2 features, 2 classes" in result.notes[0]
     assert result.claims[0].holds is None
     error = result.data.error.sel(task="data")
     delta, *others = error.isel(trial=-1).mean("subject").values

@@ -57,6 +57,7 @@ def test_tables_as_people_save_them(tmp_path, name):
         (CLEAN.replace("2.5", "2,5"), "line 4 has more cells"),
         (CLEAN.replace("-600,PV", "-600"), "row 4, column 'type' has no label"),
         (CLEAN.replace("-600,PV", "-600,VIP") + "9.5,1,PV", "'VIP' in column 'type' has 1"),
+        (CLEAN.replace("-600", '"-600\nHz"'), "row 4 has a line break"),
         (CLEAN.replace("SST", "PV"), "one class only"),
         (CLEAN.replace("type", "kind"), "no columns named 'Type'. It has 'width', 'rate', 'kind'"),
         (CLEAN.replace("rate", "type"), "2 columns named"),
