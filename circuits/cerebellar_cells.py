@@ -64,14 +64,12 @@ OLIVE_RESET = "burst = mean_burst * (1 + spread*(0.8*readiness + 0.2*(2*rand() -
 
 # What gap junctions make the olive cells of a microzone share: two slow, independent noises.
 # One decides whether errors get through, and the other how long a burst is.
-COUPLING = """
-dgate/dt = (stimulus - gate)/tau + sqrt(2/tau)*xi_gate : 1
-dcharge/dt = -charge/tau + sqrt(2/tau)*xi_charge : 1
-openness : 1
-readiness : 1
-"""
-# The gate is open a third of the time, and `openness` has a mean of 1.
+COUPLING = "gate : 1\ncharge : 1\nopenness : 1\nreadiness : 1"
+# The gate is open a third of the time, and `openness` has a mean of 1. The noises are statements
+# because Brian2 draws two xi in an order that changes from one process to the next.
 COUPLING_STEP = """
+gate += (stimulus - gate)*dt/tau + sqrt(2*dt/tau)*randn()
+charge += -charge*dt/tau + sqrt(2*dt/tau)*randn()
 openness = 1 + synchrony*(0.5 + 1.5*tanh(8*(gate - 0.433)))
 readiness = tanh(charge)
 """
