@@ -36,6 +36,10 @@ class Pathway:
     """The presynaptic variable, if it is not the source's output."""
     term: str | None = None
     """What a synapse adds to the port, in Brian2's notation, if not w × the presynaptic value."""
+    delay: Quantity | None = None
+    """From a spike to its arrival."""
+    dt: Quantity | None = None
+    """The time step of its rule, if neither the rule nor the circuit is to set it."""
 
     @property
     def target_population(self) -> str:
@@ -82,6 +86,8 @@ class Anatomy:
     """The share that is lost, by the name of the part."""
     lesion_windows: Mapping[str, tuple[Quantity, Quantity]] = field(default_factory=dict)
     """For a lesion that lasts only part of each trial, its start and its stop."""
+    taps: tuple[str, ...] = ()
+    """Variables that must be recordable, even if they are only worked out when needed."""
 
     @property
     def parts(self) -> dict[str, Population | Pathway]:
@@ -103,6 +109,32 @@ class Anatomy:
         kind = "populations" if isinstance(part, Population) else "pathways"
         swapped: Any = tuple(part if old.name == part.name else old for old in getattr(self, kind))
         return replace(self, **{kind: swapped})
+
+    def joined(self, guest: "Anatomy", prefix: str) -> "Anatomy":
+        """With the guest's parts after its own, their names prefixed and their time step kept."""
+
+        def renamed(item: Any, *fields: str, **changes: Any) -> Any:
+            return replace(item, **{f: prefix + getattr(item, f) for f in fields}, **changes)
+
+        def step(part: Population | Pathway) -> Quantity:
+            return guest.dt if part.dt is None else part.dt
+
+        ends = ("source", "target")
+        return replace(
+            self,
+            populations=self.populations
+            + tuple(renamed(p, "name", dt=step(p)) for p in guest.populations),
+            pathways=self.pathways
+            + tuple(renamed(p, "name", *ends, dt=step(p)) for p in guest.pathways),
+            wires=self.wires + tuple(renamed(wire, *ends) for wire in guest.wires),
+            stimuli=self.stimuli + tuple(renamed(s, "name", "target") for s in guest.stimuli),
+            driven=self.driven + tuple(prefix + name for name in guest.driven),
+            lesions={**self.lesions, **{prefix + k: v for k, v in guest.lesions.items()}},
+            lesion_windows={
+                **self.lesion_windows,
+                **{prefix + k: v for k, v in guest.lesion_windows.items()},
+            },
+        )
 
     def check_names(self) -> None:
         names = [part.name for part in self.populations] + [part.name for part in self.pathways]

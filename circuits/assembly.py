@@ -47,6 +47,26 @@ class Assembly:
             self._add_stimulus(stimulus)
         for pathway in anatomy.pathways:
             self._share_parameters(pathway)
+        self._taps: dict[str, str] = {}
+        for address in anatomy.taps:
+            self._add_tap(address)
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """Each one's line of the equations, by "part.variable"."""
+        return {
+            f"{name}.{variable}": line
+            for name, group in self._groups.items()
+            for variable, line in text.lines(group.text()).items()
+            if "(summed)" not in line
+        }
+
+    def unit_of(self, address: str) -> str:
+        require_known("variable", address, self.variables)
+        return text.unit_in(self.variables[address])
+
+    def stored_as(self, address: str) -> str:
+        return self._taps.get(address, address)
 
     @property
     def ports(self) -> list[str]:
@@ -94,10 +114,20 @@ class Assembly:
 
     def kinship(self) -> Kinship | None:
         """None if it is too large to keep for a faster start, or a parameter is no number."""
-        sizes = [population.size for population in self.anatomy.populations]
-        values = (value for group in self._groups.values() for value in group.namespace.values())
-        if sum(sizes) > _MOST_UNITS_KEPT or not all(map(_kind_of, values)):
+        units = sum(population.size for population in self.anatomy.populations)
+        values = (value for namespace in self.namespaces.values() for value in namespace.values())
+        if units > _MOST_UNITS_KEPT or not all(map(_kind_of, values)):
             return None
+        return Kinship(self.signature, self.namespaces)
+
+    @property
+    def namespaces(self) -> dict[str, dict[str, Any]]:
+        return {name: group.namespace for name, group in self._groups.items()}
+
+    @cached_property
+    def signature(self) -> str:
+        """All that the Brian2 objects are made from, but for the values of parameters."""
+        sizes = [population.size for population in self.anatomy.populations]
         groups = [
             vars(group)
             | {
@@ -110,8 +140,7 @@ class Assembly:
         links = [(*ends, wire.source, _exactly(wire.index)) for *ends, wire in self._links]
         sides = [(pathway.source, pathway.target) for pathway in self.anatomy.pathways]
         driven = self.anatomy.driven, [population.driven for population in self.anatomy.populations]
-        signature = repr((float(self.anatomy.dt), sizes, groups, links, sides, driven))
-        return Kinship(signature, {name: group.namespace for name, group in self._groups.items()})
+        return repr((float(self.anatomy.dt), sizes, groups, links, sides, driven))
 
     def require_fits(self, subjects: int) -> None:
         """Refuse a circuit that is too large, before anything of it is allocated."""
@@ -212,10 +241,16 @@ class Assembly:
         source = self.anatomy.population(pathway.source)
         target = self.anatomy.population(pathway.target_population)
         group = self._groups[name] = Blueprint([], initial={"w": pathway.weight})
+        if pathway.dt is not None:
+            group.options["dt"] = pathway.dt
         on_spikes = source.threshold and not (pathway.transmits or pathway.term)
         receiver = group if on_spikes else self._groups[target.name]
         receiver.namespace[f"spared_{name}"] = 1 - self.anatomy.lesions.get(name, 0)
         spared = self._during_lesion(name, f"spared_{name}", receiver)
+        if pathway.delay is not None:
+            if not on_spikes:
+                raise InputError(f"Only spikes can be delayed, and {name} carries none.")
+            group.options["delay"] = pathway.delay
         if on_spikes:
             units = {f"{target.name}.{v}": u for v, u in text.state_units(target.equations).items()}
             require_known("variable", pathway.target, units)
@@ -278,6 +313,13 @@ class Assembly:
         target.inputs.setdefault(port, []).append(f"{name}_amplitude * {in_window(name)}")
         for setting in ("amplitude", "start", "stop"):
             target.initial[f"{name}_{setting}"] = getattr(stimulus, setting)
+
+    def _add_tap(self, address: str) -> None:
+        name, _, variable = address.partition(".")
+        if not text.is_stored(self.variables[address]):
+            self._groups[name].equations.append(f"{variable}_tapped : {self.unit_of(address)}")
+            self._groups[name].each_step.append([f"{variable}_tapped = {variable}"])
+            self._taps[address] = f"{address}_tapped"
 
     def _port(self, address: str) -> tuple[Blueprint, str]:
         require_known("port", address, self.ports)

@@ -1,22 +1,26 @@
 """A circuit as an immutable value. Each adapting method returns a new one."""
 
 import hashlib
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+import numbers
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import InitVar, dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 from brian2 import Quantity, ms, second
 
 from triloop.circuits.anatomy import Anatomy, Pathway, Stimulus, Wire
 from triloop.circuits.assembly import Assembly
 from triloop.circuits.equations import overridden
+from triloop.circuits.origins import Origin, located
 from triloop.core.errors import InputError, require_known
 from triloop.core.parameters import Parameters
 from triloop.core.population import Population
 from triloop.core.state import State, Streams
 from triloop.engine import Model
-from triloop.engine.model import explaining_mistakes
+from triloop.engine.model import EquationMistake, explaining_mistakes
 from triloop.plasticity import Rule
 
 
@@ -30,8 +34,15 @@ class Circuit:
     parameters: Parameters
     draw_up: Callable[[Any], Anatomy]
     edits: tuple[Callable[[Anatomy], Anatomy], ...] = ()
+    later: tuple[tuple[int, Callable[["Circuit"], "Circuit"]], ...] = ()
+    """Changes that wait for a trial."""
+    origins: tuple[Origin, ...] = ()
+    known: InitVar[tuple[Parameters, Anatomy] | None] = None
+    """Its `resolved` and its `anatomy`, if they need not be worked out again."""
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, known: tuple[Parameters, Anatomy] | None) -> None:
+        if known:
+            self.__dict__.update(resolved=known[0], anatomy=known[1])
         self.assembly  # noqa: B018 - a mistake is raised by the call that made it
 
     @cached_property
@@ -107,6 +118,48 @@ class Circuit:
 
         return self._edited(edit)
 
+    def with_circuit(
+        self, other: "Circuit", *joins: Population | Pathway | Wire, prefix: str = ""
+    ) -> "Circuit":
+        """Couple another circuit to this one, in one network. It keeps its own time step, and is
+        updated after this one. `joins` call its parts by their names with `prefix` in front."""
+        if other.later:
+            raise InputError(
+                "Couple the circuits first, and then say what changes from a trial on."
+            )
+        return self._edited(lambda a: a.joined(other.anatomy, prefix)).with_parts(*joins)
+
+    def from_trial(self, trial: int, change: Callable[["Circuit"], "Circuit"]) -> "Circuit":
+        """Make any change, such as `lambda c: c.lesion("olive")`, from that trial on.
+
+        Trials count from 1, over all that a subject goes through, probes included.
+        """
+        if not isinstance(trial, numbers.Integral) or trial < 1:
+            raise InputError(f"Trials are whole numbers from 1, got {trial!r}.")
+        changed = replace(self, later=(*self.later, (int(trial), change)))
+        changed.timeline()
+        return changed
+
+    def timeline(self) -> list[tuple[int, "Circuit"]]:
+        """The circuit as it is from trial 1, and from each trial at which it changes."""
+        versions = {1: replace(self, later=()) if self.later else self}
+        for trial, change in sorted(self.later, key=lambda pair: pair[0]):
+            versions[trial] = changed = change(versions[max(versions)])
+            if not isinstance(changed, Circuit):
+                raise InputError(f"A change must return a circuit, but returned {changed!r}.")
+            sizes = {name: getattr(part, "size", 0) for name, part in changed.anatomy.parts.items()}
+            for name, part in self.anatomy.parts.items():
+                if (
+                    sizes.get(name) != getattr(part, "size", 0)
+                    or changed.anatomy.dt != self.anatomy.dt
+                ):
+                    raise InputError(f"The size and time step of {name} cannot change in a run.")
+        return list(versions.items())
+
+    def with_taps(self, *variables: str) -> "Circuit":
+        """Make these recordable, even those that are only worked out when they are needed."""
+        return self._edited(lambda a: replace(a, taps=(*a.taps, *variables)))
+
     def with_driven(self, *variables: str) -> "Circuit":
         """Let a phase set these variables, each "part.variable", at every time step."""
         return self._edited(lambda a: replace(a, driven=(*a.driven, *variables)))
@@ -154,13 +207,14 @@ class Circuit:
 
     def build(self, seed: int = 0, subject: int = 0) -> Model:
         """One subject as connected Brian2 objects, for a Brian2 script of your own."""
-        model = self.assembly.model()
+        with self.locating_mistakes():
+            model = self.assembly.model()
         model.load(self.initial_state(seed, subject))
         return model
 
     def structure(self) -> dict[str, str]:
         """A hash of each part's size and equations. Values, stimuli and lesions are not in it."""
-        bare = Assembly(replace(self.anatomy, stimuli=(), lesion_windows={}))
+        bare = Assembly(replace(self.anatomy, stimuli=(), lesion_windows={}, taps=()))
         return {
             name: hashlib.sha256(
                 repr((getattr(part, "size", None), bare.equations(name))).encode()
@@ -168,13 +222,51 @@ class Circuit:
             for name, part in self.anatomy.parts.items()
         }
 
+    def fingerprint(self, settings_only: bool = False) -> str:
+        """A hash of the equations, the values and the first subject, at every stage of a run.
+
+        With `settings_only`, the wiring and the values that a run changes are left out.
+        """
+        digest = hashlib.sha256()
+        for trial, circuit in self.timeline():
+            made, state = circuit.assembly, circuit.initial_state()
+            digest.update(f"{trial} {made.signature}".encode())
+            values = [value for space in made.namespaces.values() for value in space.values()]
+            if settings_only:
+                lines = made.variables
+                values += [v for key, v in state.values.items() if "constant" in lines.get(key, "")]
+            else:
+                values += [*state.values.values(), *filter(None, state.wiring.values())]
+            for value in values:
+                array = np.asarray(value)
+                digest.update(repr(value).encode() if array.dtype.hasobject else array.tobytes())
+        return digest.hexdigest()
+
     def learning_off(self, *pathways: str) -> dict[str, float]:
         """The settings with which a phase freezes these pathways, or all of them."""
         names = pathways or self.pathways
         return {f"{name}.learning": 0.0 for name in names if self.anatomy.pathway(name).rule}
 
+    @contextmanager
+    def locating_mistakes(self, *more: Origin) -> Iterator[None]:
+        """Add the user's own line to a complaint about equations."""
+        try:
+            yield
+        except EquationMistake as mistake:
+            raise located(mistake, (*self.origins, *more)) from mistake.__cause__
+
     def _edited(self, edit: Callable[[Anatomy], Anatomy]) -> "Circuit":
-        return replace(self, edits=(*self.edits, edit))
+        origins = list(filter(None, [Origin.of_caller()]))
+        with self.locating_mistakes(*origins):
+            anatomy = edit(self.anatomy)
+        origins = [origin.with_changes(self.anatomy, anatomy) for origin in origins]
+        with self.locating_mistakes(*origins):
+            return replace(
+                self,
+                edits=(*self.edits, edit),
+                origins=(*self.origins, *origins),
+                known=(self.resolved, anatomy),
+            )
 
 
 def _window(start: Quantity | None, stop: Quantity | None) -> tuple[Quantity, Quantity]:

@@ -50,3 +50,14 @@ def overridden(equations: str, new: str) -> str:
 def renamed(text: str, names: Mapping[str, str]) -> str:
     derivatives = {f"d{old}": f"d{new}" for old, new in names.items()}
     return str(word_substitute(text, {**derivatives, **names}))
+
+
+def unit_in(line: str) -> str:
+    (equation,) = parse_string_equations(line).values()
+    return unit_name(equation.dim)
+
+
+def is_stored(line: str) -> bool:
+    """Whether the variable has an array of its own."""
+    (equation,) = parse_string_equations(line).values()
+    return equation.type != "subexpression" and "linked" not in equation.flags

@@ -9,7 +9,7 @@ from pathlib import Path
 from triloop.core.errors import InputError, SimulationError
 
 DATA_FILE = "result.nc"
-_OPTIONAL_FILES = ("trials.csv", "animation.gif", "played-*.mid", "played-*.wav")
+_OPTIONAL_FILES = ("trials.csv", "points.csv", "animation.gif", "played-*.mid", "played-*.wav")
 
 
 def require_usable(folder: Path, overwrite: bool) -> None:

@@ -5,9 +5,10 @@ import tomllib
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model, field_validator
 
 from triloop.core.errors import InputError, require_known
+from triloop.core.units import kind_of
 
 OURS = "this project"
 """The source of a value or a claim that comes from no paper."""
@@ -46,6 +47,18 @@ class Parameters(BaseModel):
     def read_files(cls, values: dict[str, Any]) -> dict[str, Any]:
         """A user's overrides, with those that name a file replaced by what it holds."""
         return values
+
+    @classmethod
+    def extended(cls, **defaults: Any) -> type[Self]:
+        """With further parameters, each of the kind of its default."""
+        for name in defaults:
+            if name in cls.model_fields or hasattr(cls, name):
+                raise InputError(f"There already is a parameter {name}. Choose another name.")
+        fields: dict[str, Any] = {
+            name: (kind_of(name, default), parameter(default, "", "the adaptation"))
+            for name, default in defaults.items()
+        }
+        return create_model(cls.__name__, __base__=cls, **fields) if fields else cls
 
     @field_validator("*", mode="before")
     @classmethod

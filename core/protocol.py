@@ -45,6 +45,17 @@ class Protocol:
     """Those that are not taken over when continuing from a result of another protocol."""
     adaptations: tuple[Callable[[Any], Any], ...] = ()
 
-    def adapted(self, adapt: Callable[[Any], Any], name: str | None = None) -> "Protocol":
-        """The same experiment on the circuit that `adapt` makes of this one's."""
-        return replace(self, name=name or self.name, adaptations=(*self.adaptations, adapt))
+    def adapted(
+        self, adapt: Callable[[Any], Any], name: str | None = None, **parameters: Any
+    ) -> "Protocol":
+        """The same experiment on the circuit that `adapt` makes of this one's.
+
+        Further keywords declare new parameters by their defaults. They can be set and swept like
+        any other, and `adapt` finds them in `circuit.resolved`.
+        """
+        return replace(
+            self,
+            name=name or self.name,
+            parameters=self.parameters.extended(**parameters),
+            adaptations=(*self.adaptations, adapt),
+        )

@@ -12,12 +12,14 @@ import xarray as xr
 from triloop.core.claims import Claim
 from triloop.core.errors import InputError
 from triloop.core.folder import DATA_FILE, staged
+from triloop.core.tables import write_trials
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 FORMAT_VERSION = 1
 PNG_DPI = 200
+_MOST_SHOWN = 30
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,8 @@ class Result:
     def __repr__(self) -> str:
         verdicts = {True: "holds", False: "DOES NOT HOLD", None: "not judged"}
         lines = [f"<Result of {self.data.protocol}, {self.data.sizes['subject']} subjects>"]
-        lines += [f"  {claim.name}: {verdicts[claim.holds]}" for claim in self.claims]
+        lines += [f"  {claim.name}: {verdicts[claim.holds]}" for claim in self.claims[:_MOST_SHOWN]]
+        lines += ["  ..."] * (len(self.claims) > _MOST_SHOWN)
         return "\n".join(lines + [f"  {note}" for note in self.notes])
 
     @property
@@ -59,13 +62,9 @@ class Result:
 
     def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> Path:
         with staged(Path(folder), overwrite) as stage:
-            claims = [claim.as_json() for claim in self.claims]
-            (stage / "claims.json").write_text(json.dumps(claims, indent=2) + "\n")
-            if self.draw:
-                self.save_figure(stage)
-            self._save_trials(stage / "trials.csv")
-            for write in self.writers:
-                write(self.data, stage)
+            self.save_beside_the_data(stage)
+            # A sweep's claims are variables of its data.
+            claims = [] if "varied" in self.data.attrs else self._claims_as_json()
             data = self.data.assign_attrs(claims=json.dumps(claims))
             for dataset, group, mode in (data, None, "w"), (self.state, "state", "a"):
                 packing = {name: {"zlib": True, "complevel": 1} for name in _large(dataset)}
@@ -85,22 +84,16 @@ class Result:
             figure.savefig(folder / "figure.svg", dpi=PNG_DPI)
         return folder / "figure.png"
 
-    def _save_trials(self, file: Path) -> None:
-        trial = "episode" if "episode_return" in self.data else "trial"
-        per_trial = [name for name, values in self.data.items() if trial in values.dims]
-        if not per_trial:
-            return
-        table = self.data[per_trial]
-        columns = {
-            name: f"{name}_{values.units}"
-            for name, values in table.items()
-            if values.attrs.get("units") in ("ms", "Hz")
-        }
-        order = sorted(table.dims, key=lambda dim: (dim != "subject", dim != trial))
-        rows = table.to_dataframe(order).rename(columns=columns).reset_index()
-        if "trials" in self.data:
-            rows = rows[rows.trial <= self.data.trials.values[rows.subject]]
-        rows.to_csv(file, index=False, float_format="%.10g")
+    def save_beside_the_data(self, folder: Path) -> None:
+        (folder / "claims.json").write_text(json.dumps(self._claims_as_json(), indent=2) + "\n")
+        if self.draw:
+            self.save_figure(folder)
+        write_trials(self.data, folder / "trials.csv")
+        for write in self.writers:
+            write(self.data, folder)
+
+    def _claims_as_json(self) -> list[dict[str, Any]]:
+        return [claim.as_json() for claim in self.claims]
 
 
 def _large(dataset: xr.Dataset) -> list[Any]:

@@ -46,12 +46,15 @@ class Snapshot:
             own = own[:1] if all(pairs is wiring for pairs in own) else own
             for side, label in enumerate(("sources", "targets") if wiring else ()):
                 add(f"{name} {label}", [np.asarray(w[side], np.int32) for w in own], _NO_SYNAPSE)
+        for name in first.pending:
+            add(name, [state.pending[name] for state in self.states], 0)
         structure = json.dumps(self.structure)
         attributes = {
             "seed": seed,
             "structure": structure,
             "equations_hash": hashlib.sha256(structure.encode()).hexdigest(),
             "variables": json.dumps(keys),
+            "pending": json.dumps(list(first.pending)),
             "pathways": json.dumps(list(first.wiring)),
         }
         return xr.Dataset(variables, attrs=attributes)
@@ -75,7 +78,8 @@ class Snapshot:
                 if pairs := wiring.get(key.partition(".")[0]):
                     values[key] = values[key][: len(pairs[0])]
             streams = Streams(int(saved.seed), subject)
-            return State(values, wiring, streams, int(arrays["trials_done"][subject]))
+            pending = {n: arrays[n][subject] for n in json.loads(saved.attrs.get("pending", "[]"))}
+            return State(values, wiring, streams, int(arrays["trials_done"][subject]), pending)
 
         states = [state_of(subject) for subject in range(saved.sizes["subject"])]
         return cls(states, json.loads(saved.structure))

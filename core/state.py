@@ -41,6 +41,8 @@ class State:
     """Also the counter of the noise streams."""
     pending: Mapping[str, Array] = field(default_factory=dict)
     """Recent spikes that delayed synapses have yet to receive."""
+    recorded: Mapping[Any, Array] = field(default_factory=dict)
+    """What a user had recorded on the way to this state."""
 
     def with_values(self, values: Mapping[str, Any]) -> "State":
         return replace(self, values={**self.values, **values})

@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
-from brian2 import Hz, Quantity, have_same_dimensions, ms, second, us
+from brian2 import Hz, Quantity, get_unit, have_same_dimensions, ms, second, us
 from pydantic import AfterValidator, BeforeValidator, PlainSerializer, PlainValidator
+
+from triloop.core.errors import InputError
 
 _NUMBER_AND_UNIT = re.compile(
     r"([-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf))\s*\*?\s*(.*)", re.I
@@ -21,6 +23,7 @@ class Dimension:
 
     noun: str
     units: dict[str, Quantity]
+    signed: bool = False
 
     @property
     def symbol(self) -> str:
@@ -50,7 +53,7 @@ class Dimension:
             raise ValueError(f"must be {self.noun} such as 5{self.symbol}, got {given!r}")
         if not math.isfinite(self.number(value)):
             raise ValueError(f"must be finite, not NaN or infinite; got {given!r}")
-        if value < 0:
+        if value < 0 and not self.signed:
             raise ValueError(f"must not be negative, got {self.format(value)}")
         return self.number(value) * unit
 
@@ -128,3 +131,20 @@ Frequency = Annotated[Quantity, PlainValidator(FREQUENCY.parse), PlainSerializer
 PositiveFrequency = Annotated[Frequency, AfterValidator(_positive)]
 Number = Annotated[float, BeforeValidator(_without_unit)]
 Numbers = Annotated[tuple[Number, ...], BeforeValidator(as_list)]
+
+
+def kind_of(name: str, default: Any) -> Any:
+    """The type of a parameter that a user declares by its default."""
+    if isinstance(default, bool | str):
+        return type(default)
+    if isinstance(default, numbers.Real):
+        return Number
+    if not isinstance(default, Quantity) or default.shape:
+        raise InputError(f"The default of {name} must be a number, a quantity, a truth or a text.")
+    if have_same_dimensions(default, second):
+        return Time
+    if have_same_dimensions(default, Hz):
+        return Frequency
+    units = {str(unit): unit for unit in (default.get_best_unit(), get_unit(default.dim))}
+    kind = Dimension("a quantity", units, signed=True)
+    return Annotated[Quantity, PlainValidator(kind.parse), PlainSerializer(kind.format)]

@@ -66,9 +66,9 @@ class Job:
         if isinstance(start.values, ChainMap):
             # The last phase's values are all superseded, and must not pile up.
             layers[1:] = [m for m in start.values.maps if not _superseded(m, self.layout)]
-        done = start.trials_done + trials
+        values, done = ChainMap(*layers), start.trials_done + trials
         return Outcome(
-            state=State(ChainMap(*layers), start.wiring, start.streams, done, pending or {}),
+            state=State(values, start.wiring, start.streams, done, pending or {}, start.recorded),
             trials=trials,
             each_trial={key: rows[:trials] for key, rows in self.each_trial.items()},
             each_step={key: rows[:trials] for key, rows in self.each_step.items()},

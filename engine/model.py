@@ -38,6 +38,15 @@ _MISTAKES_IN_EQUATIONS = (
 )
 
 
+class EquationMistake(InputError):
+    def __init__(self, part: str, reason: str, place: str = "") -> None:
+        super().__init__(part, reason, place)
+        self.part, self.reason, self.is_located = part, reason, bool(place)
+
+    def __str__(self) -> str:
+        return f"In the equations of {self.part}: {self.reason}\n{self.args[2]}".strip()
+
+
 @contextmanager
 def explaining_mistakes(name: str) -> Iterator[None]:
     """Turn Brian2's complaint about the equations of `name` into one message."""
@@ -48,7 +57,7 @@ def explaining_mistakes(name: str) -> Iterator[None]:
     except _MISTAKES_IN_EQUATIONS as error:
         cause = error.__cause__ if isinstance(error, BrianObjectException) else error
         reason = cause.args[0] if isinstance(cause, KeyError) else cause
-        raise InputError(f"In the equations of {name}: {reason}") from error
+        raise EquationMistake(name, str(reason)) from error
 
 
 @dataclass(frozen=True)

@@ -136,3 +136,8 @@ def bars(
         )
     axes.set_xticks(range(len(mean)), [str(name) for name in values[across].values])
     return places
+
+
+def plain(text: str) -> str:
+    """A user's text, which Matplotlib must not read as mathematics."""
+    return text.replace("$", r"\$")

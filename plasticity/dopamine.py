@@ -117,3 +117,21 @@ def dopamine_stdp(
         teaching=_DOPAMINE,
         citation="Izhikevich (2007)",
     )
+
+
+def node_perturbation(*, rate: Quantity, tau_eligibility: Quantity) -> Rule:
+    """A synapse keeps what chance did to its target, if dopamine says that it was for the better.
+
+    The eligibility is the target's activity times its `deviation`, by how many SD its input was
+    scaled in this trial. The change is in proportion to `w`. The eligibility ends with the trial.
+    """
+    return Rule(
+        name="node perturbation",
+        equations="""
+        deligibility/dt = (post * deviation - eligibility) / tau_eligibility : 1
+        dw/dt = rate * w * dopamine * eligibility : 1
+        """,
+        parameters={"rate": rate, "tau_eligibility": tau_eligibility},
+        teaching=_DOPAMINE | {"deviation": "1"},
+        citation="after Fiete & Seung (2006)",
+    )

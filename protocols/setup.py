@@ -15,6 +15,8 @@ from triloop.core.result import Result
 from triloop.core.snapshot import Snapshot
 from triloop.core.state import State, Streams, Wiring
 from triloop.engine import Simulator
+from triloop.protocols.recording import Recorder
+from triloop.protocols.runner import Runner
 
 MS = {"units": "ms"}
 HZ = {"units": "Hz"}
@@ -39,7 +41,8 @@ class Setup:
     progress: Progress = no_progress
     earlier: Result | None = None
     """The run to continue from."""
-    _simulators: list[Simulator] = field(default_factory=list)
+    recorder: Recorder = field(default_factory=Recorder)
+    _simulators: list[Runner] = field(default_factory=list)
 
     @property
     def parameters(self) -> Any:
@@ -65,6 +68,7 @@ class Setup:
             f"the recordings of {self.subjects:,} subjects",
         )
         circuit.assembly.require_fits(self.subjects)
+        self.recorder.require_found(circuit)
         states = self.newborn(circuit)
         saved = Snapshot.from_dataset(self.earlier.state) if self.earlier else None
         if saved:
@@ -81,13 +85,21 @@ class Setup:
     def simulator(self, circuit: Circuit) -> Simulator:
         """For a further circuit of the same experiment, whose subjects start afresh."""
         circuit.assembly.require_fits(self.subjects)
+        runner = Runner(circuit, self.birth_seed, self.recorder, self._plain_simulator)
+        self._simulators.append(runner)
+        return runner
+
+    def _plain_simulator(self, circuit: Circuit) -> Simulator:
         made = circuit.assembly
-        simulator = Simulator(made.model, self.engine, self.jobs, self.progress, made.kinship())
-        self._simulators.append(simulator)
-        return simulator
+        with circuit.locating_mistakes():
+            return Simulator(made.model, self.engine, self.jobs, self.progress, made.kinship())
+
+    @property
+    def furthest_trial(self) -> int:
+        return max((simulator.furthest_trial for simulator in self._simulators), default=0)
 
     def snapshot(self, states: Sequence[State]) -> xr.Dataset:
-        changing = {key for simulator in self._simulators for key in simulator.model.changing}
+        changing = {key for simulator in self._simulators for key in simulator.changing}
         return Snapshot(states, self.circuit.structure()).to_dataset(changing, self.birth_seed)
 
     def _require_same_structure(self, saved: Snapshot) -> None:
@@ -114,6 +126,7 @@ class Setup:
             new.with_values({key: value for key, value in old.values.items() if key in variables}),
             streams=Streams(self.seed, new.streams.subject),
             trials_done=old.trials_done,
+            pending=old.pending,
         )
 
 

@@ -50,10 +50,15 @@ def with_teacher(circuit: Circuit) -> Circuit:
 
 
 class Lab:
-    """A group of networks. `probes` adds to the circuit what an experiment needs later."""
+    """A group of networks. `probes` adds to the circuit what an experiment needs later, and
+    the `watched` variables are recorded in each training trial."""
 
     def __init__(
-        self, setup: Setup, probes: Callable[[Circuit], Circuit] | None = None, paced: bool = False
+        self,
+        setup: Setup,
+        probes: Callable[[Circuit], Circuit] | None = None,
+        paced: bool = False,
+        watched: Sequence[str] = (),
     ) -> None:
         self.setup = setup
         self.p: SequenceParameters = setup.parameters
@@ -69,19 +74,30 @@ class Lab:
         playback = samples * ((self.p.units or 0) + 3 * self.actions)
         training = self.actions * (self.p.trials or 0)
         self.simulator, self.states = setup.start(self.circuit, max(playback, training))
-        self._history: list[list[Array]] = [[] for _ in self.states]
+        self._watched = ("teacher.onset", *watched)
+        self._history: list[list[Outcome]] = [[] for _ in self.states]
+
+    def copy_subjects(self, settings: Sequence[Mapping[str, Any]]) -> None:
+        """Make a group of all the subjects for each of the settings."""
+        self.states = [state.with_values(own) for own in settings for state in self.states]
+        self._history = [[] for _ in self.states]
 
     @property
     def history(self) -> Array:
         """The training onsets in ms, by subject, trial and action."""
-        onsets = np.full((len(self.states), self.trials.max(), self.actions), np.nan)
-        for padded, blocks, trials in zip(onsets, self._history, self.trials, strict=True):
-            padded[:trials] = _in_ms(np.concatenate([np.empty((0, self.actions)), *blocks]))
-        return onsets
+        return _in_ms(self.watched("teacher.onset"))
+
+    def watched(self, key: str) -> Array:
+        width = self.circuit.populations[key.partition(".")[0]].size
+        table = np.full((len(self.states), self.trials.max(), width), np.nan)
+        for padded, blocks, trials in zip(table, self._history, self.trials, strict=True):
+            rows = [outcome.each_trial[key] for outcome in blocks]
+            padded[:trials] = np.concatenate([np.empty((0, width)), *rows])
+        return table
 
     @property
     def trials(self) -> Array:
-        return np.array([sum(map(len, blocks)) for blocks in self._history])
+        return np.array([sum(outcome.trials for outcome in blocks) for blocks in self._history])
 
     def train(self) -> None:
         """All rules at once or, with `freeze_order`, the timing rule alone in the end."""
@@ -174,7 +190,7 @@ class Lab:
         if not any(trials):
             return
         until = goal and f"teacher.{goal}"
-        shared = Phase(0, self.duration, frozen, each_trial=["teacher.onset"], until=until)
+        shared = Phase(0, self.duration, frozen, each_trial=self._watched, until=until)
         phases = [
             replace(shared, trials=n, vary=self._cues(state.trials_done, n), label=label)
             for n, state in zip(trials, self.states, strict=True)
@@ -182,7 +198,7 @@ class Lab:
         outcomes: list[Outcome] = self.simulator.run(self.states, phases)
         self.states = [outcome.state for outcome in outcomes]
         for blocks, outcome in zip(self._history, outcomes, strict=True):
-            blocks.append(outcome.each_trial["teacher.onset"])
+            blocks.append(outcome)
 
     def _cues(self, first_trial: int, trials: int) -> dict[str, Array]:
         """The cues take turns."""

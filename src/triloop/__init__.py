@@ -9,6 +9,9 @@ if TYPE_CHECKING:
     from triloop.cli import main
     from triloop.core.errors import InputError, SimulationError
     from triloop.description import describe
+    from triloop.reproduction import reproduce
+    from triloop.starter import new
+    from triloop.sweeps.sweep import sweep
 
 __all__ = [
     "InputError",
@@ -18,7 +21,10 @@ __all__ = [
     "list_protocols",
     "load",
     "main",
+    "new",
+    "reproduce",
     "run",
+    "sweep",
 ]
 
 # Imported on first use, so that `triloop list` does not wait for Brian2.
@@ -30,7 +36,10 @@ _HOMES = {
     "list_protocols": "catalog",
     "load": "api",
     "main": "cli",
+    "new": "starter",
+    "reproduce": "reproduction",
     "run": "api",
+    "sweep": "sweeps.sweep",
 }
 
 

@@ -41,7 +41,18 @@ _BUILT_IN = {
     "feedback-alignment": ("networks.alignment", "Random feedback teaches hidden units"),
     "temporal-credit": ("networks.temporal", "A local trace against backpropagation through time"),
     "compare-learners": ("networks.compare", "Four learners on digits, or on a table of your own"),
+    "acdc-dopamine": ("coupled.acdc_dopamine", "Hypothesis: ACDC's timing from reward alone"),
+    "three-loops": (
+        "coupled.three_loops",
+        "Hypothesis: cortex, striatum and cerebellum in one task",
+    ),
 }
+
+VARIANTS = {
+    **dict.fromkeys(list(_BUILT_IN)[:8], ("paper",)),
+    "dopamine-conditioning": ("spiking",),
+}
+"""The presets that a report runs beside each protocol's first."""
 
 
 def list_protocols() -> list[dict[str, str]]:

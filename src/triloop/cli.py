@@ -1,9 +1,9 @@
 """The command line. Each command is one Python call."""
 
 import gc
-import inspect
 import json
 import secrets
+import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +16,20 @@ from typer import Argument, Option
 
 from triloop.catalog import get_protocol, list_protocols
 from triloop.core.errors import InputError, SimulationError
+from triloop.options import (
+    Animate,
+    Check,
+    Jobs,
+    Name,
+    Overwrite,
+    Preset,
+    Quick,
+    Seed,
+    Settings,
+    keywords,
+    pairs,
+    with_shared_options,
+)
 
 if TYPE_CHECKING:
     from triloop.core.protocol import Protocol
@@ -30,39 +44,17 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-Name = Annotated[str, Argument(metavar="NAME|FILE.py", help="A protocol, or a file with one.")]
-Preset = Annotated[str | None, Option(help="A named set of parameters.")]
-Settings = Annotated[
-    list[str] | None,
-    Option("--set", metavar="KEY=VALUE", help="Set a parameter, such as targets=200ms,450ms."),
-]
-Animate = Annotated[bool, Option("--animate", help="Also write animation.gif.")]
-
 
 @contextmanager
-def _one_message_on_failure() -> Iterator[None]:
+def _one_message_on_failure(kept: str = "Nothing was saved.") -> Iterator[None]:
     try:
         yield
     except (InputError, SimulationError) as error:
         typer.echo(f"Error: {error}", err=True)
         raise typer.Exit(BAD_INPUT if isinstance(error, InputError) else FAILED) from None
     except KeyboardInterrupt:
-        typer.echo("Interrupted. Nothing was saved.", err=True)
+        typer.echo(f"Interrupted. {kept}", err=True)
         raise typer.Exit(INTERRUPTED) from None
-
-
-def _parameters(settings: list[str] | None, call: Any) -> dict[str, Any]:
-    """The settings as keywords of `call`, whose own options they must not be taken for."""
-    options = inspect.signature(call).parameters
-    parameters = {}
-    for setting in settings or ():
-        key, equals, value = (part.strip() for part in setting.partition("="))
-        if not equals:
-            raise InputError(f"--set takes KEY=VALUE, got {setting!r}.")
-        if key in options:
-            raise InputError(f"{key} is not a parameter. See --help for the options.")
-        parameters[key] = value
-    return parameters
 
 
 @app.callback()
@@ -83,43 +75,51 @@ def list_command(as_json: Annotated[bool, Option("--json", help="Print JSON.")] 
 
 
 @app.command("describe")
-def describe_command(name: Name, preset: Preset = None, settings: Settings = None) -> None:
-    """Show a protocol's populations, pathways, equations and parameters."""
+def describe_command(
+    name: Name,
+    preset: Preset = None,
+    settings: Settings = None,
+    out: Annotated[
+        Path | None, Option(help="Save as FILE.md, or the diagram alone as .svg, .png or .pdf.")
+    ] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Show a protocol's diagram, equations and parameters."""
     with _one_message_on_failure():
         protocol = get_protocol(name)
         from rich.console import Console
 
         from triloop.description import describe
 
-        Console().print(describe(protocol, preset, **_parameters(settings, describe)))
+        described = describe(protocol, preset, **keywords({"settings": settings}, describe))
+        if out:
+            typer.echo(f"Description: {described.save(out, overwrite)}")
+        else:
+            Console().print(described)
+
+
+@app.command("new")
+def new_command(
+    file: Annotated[Path, Argument(metavar="FILE.py")],
+    like: Annotated[str, Option(metavar="NAME", help="The protocol to start from.")],
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace the file.")] = False,
+) -> None:
+    """Write a short variant of a protocol, to edit and run."""
+    from triloop.starter import new
+
+    with _one_message_on_failure():
+        typer.echo(f"Edit it, then: triloop run {shlex.quote(str(new(file, like, overwrite)))}")
 
 
 @app.command("run")
+@with_shared_options
 def run_command(
     context: typer.Context,
     name: Name,
-    preset: Preset = None,
-    settings: Settings = None,
-    config: Annotated[Path | None, Option(help="A TOML file of parameters.")] = None,
-    seed: Annotated[int | None, Option(help="Seed of all random numbers; 0 by default.")] = None,
-    subjects: Annotated[int | None, Option(help="How many networks to simulate.")] = None,
-    from_: Annotated[Path | None, Option("--from", help="A result to continue from.")] = None,
-    lesion: Annotated[
-        list[str] | None,
-        Option(metavar="NAME[@START:STOP]", help="Remove a population or pathway."),
-    ] = None,
-    stimulate: Annotated[
-        list[str] | None,
-        Option(metavar="NAME=AMPLITUDE[@START:STOP]", help="Add an input to a population."),
-    ] = None,
-    control: Annotated[str | None, Option(help="Run one of the protocol's controls.")] = None,
-    engine: Annotated[str | None, Option(help="native (default), standalone or numpy.")] = None,
-    jobs: Annotated[int | None, Option(help="Cores to use; all by default.")] = None,
-    quick: Annotated[bool, Option("--quick", help="A short run, to see that all works.")] = False,
-    check: Annotated[bool, Option("--check", help="Exit with 3 if a claim fails.")] = False,
-    animate: Animate = False,
     out: Annotated[Path | None, Option(help="The result folder; a new one in results/.")] = None,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace the result in --out.")] = False,
+    check: Check = False,
+    animate: Animate = False,
+    **options: Any,
 ) -> None:
     """Run a protocol, print its claims and save its result."""
     from triloop.terminal import progress_bar, show_claims
@@ -130,25 +130,8 @@ def run_command(
 
         stamp = f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
         out = out or Path("results") / f"{Path(protocol.name).name}-{stamp}"
-        result = run(
-            protocol,
-            preset=preset,
-            config=config,
-            seed=seed,
-            subjects=subjects,
-            from_=from_,
-            lesion=lesion or (),
-            stimulate=stimulate or (),
-            control=control,
-            engine=engine,
-            jobs=jobs,
-            quick=quick,
-            animate=animate,
-            out=out,
-            overwrite=overwrite,
-            progress=progress,
-            **_parameters(settings, run),
-        )
+        asked = keywords(options, run)
+        result = run(protocol, animate=animate, out=out, progress=progress, **asked)
     show_claims(result)
     if sounds := sorted(file.stem.removeprefix("played-") for file in out.glob("played-*.wav")):
         typer.echo(f"Sound: {out / 'played-*.wav'} and .mid ({', '.join(sounds)})")
@@ -156,6 +139,66 @@ def run_command(
         typer.echo(f"Animation: {out / 'animation.gif'}")
     typer.echo(f"Figure: {out / 'figure.png'}")
     if check and any(claim.holds is False for claim in result.claims):
+        raise typer.Exit(CLAIM_FAILED)
+
+
+@app.command("sweep")
+@with_shared_options
+def sweep_command(
+    name: Name,
+    vary: Annotated[
+        list[str], Option(metavar="KEY=A,B,C", help="Values to try. Put a list in brackets.")
+    ],
+    out: Annotated[Path, Option(help="The folder of the sweep.")],
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="A Dask scheduler, in place of local cores.")
+    ] = None,
+    resume: Annotated[bool, Option("--resume", help="Keep the points that are done.")] = False,
+    check: Check = False,
+    **options: Any,
+) -> None:
+    """Run a protocol for every combination of some values."""
+    from triloop.terminal import progress_bar, show_sweep
+
+    with _one_message_on_failure("Continue with --resume."), progress_bar() as progress:
+        protocol = get_protocol(name)
+        from triloop.api import run
+        from triloop.sweeps.sweep import sweep
+
+        varied = pairs(vary, "--vary")
+        if len(varied) < len(vary):
+            raise InputError("A key is varied twice. Give all its values in one --vary.")
+        asked = keywords(options | {"scheduler": scheduler, "resume": resume}, run, sweep)
+        result = sweep(protocol, varied, out=out, progress=progress, **asked)
+    show_sweep(result)
+    typer.echo(f"Table: {out / 'points.csv'}\nFigure: {out / 'figure.png'}")
+    if check and any(claim.holds is False for claim in result.claims):
+        raise typer.Exit(CLAIM_FAILED)
+
+
+@app.command("reproduce")
+def reproduce_command(
+    out: Annotated[Path, Option(help="The folder of the report.")],
+    only: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Run this protocol, and no unnamed one.")
+    ] = None,
+    quick: Quick = False,
+    seed: Seed = None,
+    jobs: Jobs = None,
+    check: Check = False,
+    overwrite: Overwrite = False,
+) -> None:
+    """Run every protocol and its controls, and write a report."""
+    from triloop.reproduction import reproduce
+    from triloop.terminal import progress_bar
+
+    with _one_message_on_failure("There is no report."), progress_bar() as progress:
+        asked: dict[str, Any] = {"quick": quick, "seed": seed, "jobs": jobs, "only": only or ()}
+        report = reproduce(out, overwrite=overwrite, progress=progress, **asked)
+    typer.echo(f"{report.summary}\nReport: {report.page}")
+    if report.failures:
+        raise typer.Exit(FAILED)
+    if check and report.count(False):
         raise typer.Exit(CLAIM_FAILED)
 
 

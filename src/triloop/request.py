@@ -1,7 +1,7 @@
 """From a preset, a saved run and the user's overrides to one circuit."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +9,7 @@ from triloop.circuits import Circuit
 from triloop.core.errors import InputError, require_known
 from triloop.core.protocol import Control, Protocol
 from triloop.core.result import Result
-from triloop.core.units import TIME
+from triloop.interventions import Interventions
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,7 @@ class Request:
     circuit: Circuit
     changed: list[str]
     """What differs from the preset, the control's own changes apart."""
+    later: list[Interventions]
 
     @property
     def lasting_lesions(self) -> dict[str, float]:
@@ -35,8 +36,7 @@ def resolve(
     overrides: Mapping[str, Any],
     preset: str | None = None,
     earlier: Result | None = None,
-    lesions: Sequence[str] = (),
-    stimuli: Sequence[str] = (),
+    interventions: Interventions | None = None,
     control: str | None = None,
     quick: bool = False,
 ) -> Request:
@@ -62,17 +62,16 @@ def resolve(
     kept_lesions = json.loads(earlier.data.lesions) if earlier else {}
     for part, share in kept_lesions.items():
         circuit = circuit.lesion(part, share)
-    for text in (*lesions, *chosen.lesions):
-        part, window = _windowed(text)
-        circuit = circuit.lesion(part, 1.0, *window)
-    for text in stimuli:
-        setting, window = _windowed(text)
-        target, _, amplitude = setting.partition("=")
-        try:
-            size = float(amplitude)
-        except ValueError:
-            raise InputError(f"A stimulus is NAME=AMPLITUDE[@START:STOP], got {text!r}.") from None
-        circuit = circuit.stimulate(target, size, *window)
+    asked = interventions or Interventions()
+    # What began at a trial of the saved run goes on, as the count of trials does.
+    later = (
+        [Interventions(**it) for it in json.loads(earlier.data.attrs.get("later", "[]"))]
+        if earlier
+        else []
+    )
+    for change in (Interventions(chosen.lesions), *later, asked):
+        circuit = change.applied_to(circuit)
+    later += [asked.in_text(circuit)] if asked.from_trial else []
 
     usual = protocol.parameters(**protocol.presets[preset]).as_json()
     actual = circuit.parameters.as_json()
@@ -80,20 +79,12 @@ def resolve(
     others = {
         "adaptation": protocol.adaptations,
         "lesion": set(circuit.anatomy.lesions) - set(chosen.lesions),
-        "stimulation": stimuli,
+        "stimulation": asked.stimuli,
+        "from_trial": later,
         "from": earlier,
     }
-    return Request(preset, circuit, changed + [name for name, given in others.items() if given])
-
-
-def _windowed(text: str) -> tuple[str, list[Any]]:
-    """What stands before "@START:STOP", and those two times if they are there."""
-    what, at, window = text.partition("@")
-    try:
-        start, _, stop = window.partition(":")
-        return what, [TIME.parse(start), TIME.parse(stop)] if at else []
-    except ValueError as error:
-        raise InputError(f"Each end of the window START:STOP in {text!r} {error}.") from None
+    changed += [name for name, given in others.items() if given]
+    return Request(preset, circuit, changed, later)
 
 
 def _require_same_kind_of_circuit(protocol: Protocol, earlier: Result) -> None:

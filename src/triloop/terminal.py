@@ -60,3 +60,19 @@ def show_claims(result: "Result") -> None:
         console.print(f"Not judged: outside the claim's conditions (this run changed {changed}).")
     for note in result.notes:
         console.print(note)
+
+
+def show_sweep(result: "Result") -> None:
+    data = result.data
+    table = Table(
+        "claim", "lowest", "highest", "holds", "fails", box=box.SIMPLE_HEAD, pad_edge=False
+    )
+    for name in data.claim.values:
+        measured, holds = (data[key].sel(claim=name) for key in ("claim_measured", "claim_holds"))
+        extremes = (f"{float(value):.4g}" for value in (measured.min(), measured.max()))
+        table.add_row(Text(name), *extremes, *(str(int((holds == it).sum())) for it in (1, 0)))
+    console = Console(highlight=False, markup=False)
+    console.print(f"{data.protocol}, {data.failure.size:,} points", style="bold")
+    console.print(table)
+    for note in result.notes:
+        console.print(note)

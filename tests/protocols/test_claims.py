@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 import triloop
+from triloop.catalog import VARIANTS
 
-NAMES = [entry["name"] for entry in triloop.list_protocols()]
+NAMES = [name for name, presets in VARIANTS.items() if "paper" in presets]
 TRAIN_THEIR_OWN = {"acdc-learn", "acdc-song", "acdc-variability"}
 
 
@@ -26,7 +27,7 @@ def assert_holds_and_fails_under_controls(result, name, **options):
     result.figure().draw_without_rendering()
 
 
-@pytest.mark.parametrize("name", [name for name in NAMES if name.startswith("acdc")])
+@pytest.mark.parametrize("name", NAMES)
 def test_robust_preset(name):
     assert_holds_and_fails_under_controls(triloop.run(name, seed=502), name, seed=502)
 
@@ -45,9 +46,7 @@ def test_paper_preset_learns_as_published(paper):
 
 
 @pytest.mark.xdist_group("paper")
-@pytest.mark.parametrize(
-    "name", [n for n in NAMES if n.startswith("acdc") and n not in TRAIN_THEIR_OWN]
-)
+@pytest.mark.parametrize("name", [n for n in NAMES if n not in TRAIN_THEIR_OWN])
 def test_paper_preset_on_saved_networks(paper, name):
     options = {"preset": "paper", "from_": paper}
     assert_holds_and_fails_under_controls(triloop.run(name, **options), name, **options)
@@ -107,3 +106,9 @@ def test_distal_reward():
 def test_a_run_outside_the_conditions_is_not_judged():
     result = triloop.run("acdc-learn", preset="paper", quick=True)
     assert {claim.holds for claim in result.claims} == {None}
+
+
+@pytest.mark.parametrize("name", ["acdc-dopamine", "three-loops"])
+def test_coupled_circuits(name):
+    options = {"seed": 521, "subjects": 1}
+    assert_holds_and_fails_under_controls(triloop.run(name, **options), name, **options)

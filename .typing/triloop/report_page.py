@@ -1,0 +1,1 @@
+../../src/triloop/report_page.py

@@ -1,0 +1,1 @@
+"""Circuits coupled in one network. These are hypotheses of this project."""

@@ -1,0 +1,108 @@
+"""ACDC learns its timing from reward alone, beside the delta rule that is told each error."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import xarray as xr
+from brian2 import ms
+
+from triloop.circuits import Circuit
+from triloop.circuits.acdc import anatomy
+from triloop.circuits.coupled import SPREAD, STRIATAL, acdc_with_critic
+from triloop.core.claims import Claim, mean_within
+from triloop.core.protocol import NO_LEARNING, NO_LEARNING_CONTROL, Control, Protocol
+from triloop.figures.acdc_dopamine import draw
+from triloop.protocols.acdc.lab import Lab
+from triloop.protocols.coupled.rewarded import (
+    HYPOTHESIS,
+    PRESET,
+    RewardedParameters,
+    interval_error,
+    paying,
+)
+from triloop.protocols.recording import Recorder
+from triloop.protocols.setup import MS, Findings, Setup
+
+TEACHERS = ["dopamine", "raw reward", "delta rule"]
+NEAR_ENOUGH = 10
+"""Percent. Exploration alone leaves an error of about half of that."""
+
+
+def experiment(setup: Setup) -> Findings:
+    p = setup.parameters
+    afresh = replace(setup, earlier=None, recorder=Recorder())
+    labs = [
+        Lab(setup, paying),
+        Lab(replace(afresh, circuit=setup.circuit.lesion(f"{STRIATAL}pallidum")), paying),
+        Lab(replace(afresh, circuit=Circuit(setup.circuit.parameters, anatomy))),
+    ]
+    for lab in labs:
+        lab.train()
+    steady = [{SPREAD: 0}, {SPREAD: 0}, {}]
+    played = np.array(
+        [lab.play(settings=s).onsets[:, 0] for lab, s in zip(labs, steady, strict=True)]
+    )
+    history = np.array([lab.history for lab in labs])
+    data = xr.Dataset(
+        {
+            "target": ("action", np.round(p.onsets / ms, 6), MS),
+            "onset": (("teacher", "subject", "trial", "action"), history, MS),
+            "playback": (("teacher", "subject", "action"), played, MS),
+            "error": (("teacher", "subject", "trial"), interval_error(history, p), {"units": "%"}),
+            "playback_error": (("teacher", "subject"), interval_error(played, p), {"units": "%"}),
+        },
+        coords={
+            "subject": np.arange(setup.subjects),
+            "teacher": TEACHERS,
+            "trial": 1 + np.arange(p.trials),
+            "action": 1 + np.arange(p.actions),
+        },
+    )
+    return Findings(data.transpose("subject", ...), labs[0].states)
+
+
+def claims(data: xr.Dataset) -> list[Claim]:
+    claim = partial(Claim.of, source=HYPOTHESIS, control=NO_LEARNING, tolerates={"dt", "targets"})
+    dopamine, raw, _ = data.playback_error.transpose("teacher", ...)
+    near = data.error < NEAR_ENOUGH
+    needed = (1 + (near.cumsum("trial") == 0).sum("trial")).where(near.any("trial"))
+    return [
+        claim(
+            "reward-suffices",
+            "with no signed error, the intervals come within 5% of their targets on average",
+            mean_within(dopamine, high=5),
+            control="no-dopamine",
+        ),
+        claim(
+            "delta-rule-is-faster",
+            f"reward takes at least 10 times the delta rule's trials to come within {NEAR_ENOUGH}%",
+            mean_within(needed.sel(teacher="dopamine") / needed.sel(teacher="delta rule"), low=10),
+        ),
+        claim(
+            "needs-the-critic",
+            "with raw reward for dopamine, the error is at least 10 percentage points larger",
+            mean_within(raw - dopamine, low=10),
+        ),
+    ]
+
+
+protocol = Protocol(
+    "acdc-dopamine",
+    RewardedParameters,
+    {"robust": PRESET | {"trials": 1000}},
+    circuit=lambda p: Circuit(p, acdc_with_critic),
+    experiment=experiment,
+    claims=claims,
+    figure=draw,
+    controls={
+        **NO_LEARNING_CONTROL,
+        "no-dopamine": Control("None is released.", lesions=(f"{STRIATAL}release",)),
+    },
+    quick={"robust": {"trials": 150}},
+)
+
+if __name__ == "__main__":
+    import triloop
+
+    triloop.main(protocol)

@@ -1,0 +1,189 @@
+"""One task for three loops, and a deficit for the lesion of each.
+
+A cue calls for a sequence of movements. Each must come in its place and at its time, go in the
+direction that pays, and stay on course against a load. Cortex holds the order. The striatum
+learns the directions and the times from one reward. The cerebellum learns to cancel the load.
+"""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from brian2 import ms
+
+from triloop.circuits import Circuit, Pathway, Wire
+from triloop.circuits.coupled import FIBRES_OF_AN_ACTION, SPREAD, STRIATAL, three_loops
+from triloop.circuits.wiring import pairs
+from triloop.core.claims import Claim, share_at_least
+from triloop.core.parameters import OURS, parameter
+from triloop.core.protocol import NO_LEARNING, NO_LEARNING_CONTROL, Protocol
+from triloop.core.state import Array, State
+from triloop.core.units import Duration, Number
+from triloop.engine import Phase
+from triloop.figures.three_loops import draw
+from triloop.protocols.acdc.lab import Lab
+from triloop.protocols.coupled.rewarded import (
+    HYPOTHESIS,
+    PRESET,
+    RewardedParameters,
+    interval_error,
+    paying,
+)
+from triloop.protocols.setup import MS, Findings, Setup
+from triloop.tasks.rewarded_sequence import arm
+
+LESIONS: dict[str, dict[str, float]] = {
+    "none": {},
+    "cortex": {"cortex.intact": 0},
+    "striatum": {f"{STRIATAL}release.intact": 0},
+    "cerebellum": {"output.intact": 0},
+}
+RIGHT, STRAYED, OFFSET = "referee.right", "hand.strayed", "hand.offset"
+TEST_TRIALS = 20
+
+
+class ThreeLoopParameters(RewardedParameters):
+    choice_rate: Number = parameter(0.6, "of the actor", OURS, ge=0)
+    stake: Number = parameter(
+        0.3, "share of the reward that a wrong direction loses", OURS, ge=0, le=1
+    )
+    cerebellar_dt: Duration = parameter(5 * ms, "time step of the cerebellum and the arm", OURS)
+    granule_cells: int = parameter(400, "number", OURS, ge=1)
+    cerebellar_rate: Number = parameter(0.04, "of the parallel fibres", OURS, ge=0)
+    movement: Duration = parameter(350 * ms, "length of one", OURS)
+    load: Number = parameter(1.0, "the push at its middle", OURS, gt=0)
+    tau_hand: Duration = parameter(30 * ms, "with which the hand gives way", OURS)
+    correction_gain: Number = parameter(2.0, "force for the cerebellum's output", OURS, ge=0)
+    error_gain: Number = parameter(1.0, "the olive's error for the hand's offset", OURS, ge=0)
+
+
+def in_world(circuit: Circuit) -> Circuit:
+    p: Any = circuit.resolved
+    fibre = np.arange(FIBRES_OF_AN_ACTION * p.actions)
+    return paying(circuit, p.stake).with_parts(
+        *arm(p.actions, p.movement, p.load, p.tau_hand, p.cerebellar_dt),
+        Wire(f"{STRIATAL}motor.action", "referee.choice"),
+        Wire("teacher.onset", "movement.onset"),
+        Pathway("efference", "movement", "mossy.input", 1.0, pairs(fibre % p.actions, fibre)),
+        Pathway("loading", "movement", "hand.pushed", 1.0, transmits="push"),
+        Pathway("correcting", "output", "hand.correction", p.correction_gain),
+        Pathway("sensing", "hand", "olive.error", p.error_gain),
+    )
+
+
+def experiment(setup: Setup) -> Findings:
+    p = setup.parameters
+    lab = Lab(setup, in_world, watched=(RIGHT, STRAYED))
+    lab.copy_subjects(list(LESIONS.values()))
+    lab.train()
+    stride = round(float(p.cerebellar_dt / p.dt))
+    test = Phase(
+        TEST_TRIALS,
+        p.duration,
+        set={**lab.circuit.learning_off(), "teacher.teaching": 0, SPREAD: 0},
+        each_trial=("teacher.onset", RIGHT, STRAYED),
+        each_step=(OFFSET,),
+        stride=stride,
+        label="testing",
+    )
+    outcomes = lab.simulator.run(lab.states, test)
+    onsets, right, strayed = (
+        np.array([o.each_trial[k] for o in outcomes]) for k in test.each_trial
+    )
+    onsets = np.where(onsets > 0, 1000 * onsets, np.nan)
+    offset = np.array([o.each_step[OFFSET][..., 0].mean(axis=0) for o in outcomes])
+
+    def measures(onsets: Array, right: Array, strayed: Array) -> dict[str, Array]:
+        """Those of a movement are NaN in a trial that has none."""
+        made = np.isfinite(onsets).sum(axis=-1)
+        moved = np.where(made, made, np.nan)
+        uncorrected = moved * p.load * float(p.movement) / 2
+        return {
+            "order": (np.diff(onsets, prepend=0) > 0).all(axis=-1) * 1.0,
+            "choice": right.sum(axis=-1) / moved,
+            "timing_error": interval_error(onsets, p) * moved / moved,
+            "course_error": 100 * strayed[..., 0] / uncorrected,
+        }
+
+    def by_lesion(values: Array) -> Array:
+        return values.reshape(len(LESIONS), setup.subjects, *values.shape[1:])
+
+    courses = measures(lab.history, lab.watched(RIGHT), lab.watched(STRAYED))
+    group = ("lesion", "subject")
+    data = xr.Dataset(
+        {
+            **{name: ((*group, "trial"), by_lesion(v)) for name, v in courses.items()},
+            **{
+                f"test_{name}": (group, by_lesion(values.mean(axis=-1)))
+                for name, values in measures(onsets, right, strayed).items()
+            },
+            "offset": ((*group, "time"), by_lesion(offset)),
+            "target": ("action", np.round(p.onsets / ms, 6), MS),
+        },
+        coords={
+            "subject": np.arange(setup.subjects),
+            "lesion": list(LESIONS),
+            "trial": 1 + np.arange(p.trials),
+            "time": ("time", float(p.cerebellar_dt / ms) * (1 + np.arange(offset.shape[1])), MS),
+        },
+    )
+    kept: list[State] = lab.states[: setup.subjects]
+    return Findings(data.transpose("subject", ...), kept)
+
+
+def claims(data: xr.Dataset) -> list[Claim]:
+    claim = partial(Claim.of, source=HYPOTHESIS, control=NO_LEARNING, tolerates={"dt"})
+    ordered, chooses = data.test_order >= 0.9, data.test_choice >= 0.9
+    timed, on_course = data.test_timing_error <= 8, data.test_course_error <= 50
+    skilled = (ordered & chooses & timed & on_course).sel(lesion="none")
+
+    def deficit(lesion: str, pattern: xr.DataArray) -> Any:
+        return share_at_least(skilled & pattern.sel(lesion=lesion), 0.75)
+
+    return [
+        claim(
+            "learns-all",
+            "three in four subjects keep the order in 90% of trials, choose 90% right, time to "
+            "8%, and halve the load's effect",
+            share_at_least(skilled, 0.75),
+        ),
+        claim(
+            "cortex-holds-the-order",
+            "as many also lose the sequence with cortex lesioned",
+            deficit("cortex", data.test_order == 0),
+        ),
+        claim(
+            "striatum-what-and-when",
+            "and without dopamine choose under 70% right and mistime by over 20%, but keep the "
+            "order and the course",
+            deficit(
+                "striatum",
+                (data.test_choice < 0.7) & (data.test_timing_error > 20) & ordered & on_course,
+            ),
+        ),
+        claim(
+            "cerebellum-cancels-the-load",
+            "and without the cerebellum's output feel over 90% of the load, but keep the order, "
+            "the choices and the times",
+            deficit("cerebellum", (data.test_course_error > 90) & ordered & chooses & timed),
+        ),
+    ]
+
+
+protocol = Protocol(
+    "three-loops",
+    ThreeLoopParameters,
+    {"robust": PRESET | {"targets": [400, 1000, 1450] * ms, "trials": 400}},
+    circuit=lambda p: Circuit(p, three_loops),
+    experiment=experiment,
+    claims=claims,
+    figure=draw,
+    controls=NO_LEARNING_CONTROL,
+    quick={"robust": {"trials": 60}},
+)
+
+if __name__ == "__main__":
+    import triloop
+
+    triloop.main(protocol)

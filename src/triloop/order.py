@@ -1,0 +1,193 @@
+"""All that a user asks of one run, and carrying it out."""
+
+import json
+import numbers
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+import xarray as xr
+
+from triloop import figures
+from triloop.catalog import get_protocol
+from triloop.core.claims import Claim
+from triloop.core.errors import InputError, require_known
+from triloop.core.parameters import read_toml
+from triloop.core.progress import Progress, no_progress
+from triloop.core.protocol import Protocol
+from triloop.core.result import FORMAT_VERSION, Result, read_result
+from triloop.core.units import as_list
+from triloop.engine import ENGINES
+from triloop.interventions import Interventions
+from triloop.protocols.recording import Recorder
+from triloop.protocols.setup import Setup
+from triloop.request import Request, resolve
+
+DEFAULT_SEED = 0
+QUICK_SUBJECTS = 2
+_WHOLE_NUMBERS = {
+    "seed": (0, 2**63 - 1),
+    "subjects": (1, 10**7),
+    "jobs": (1, 4096),
+    "from_trial": (1, 10**12),
+    "record_trials": (1, 10**12),
+}
+
+
+@dataclass(frozen=True)
+class Finished:
+    data: xr.Dataset
+    claims: list[Claim]
+    state: Callable[[], xr.Dataset]
+
+
+@dataclass(frozen=True)
+class Order:
+    protocol: Protocol
+    overrides: Mapping[str, Any] = field(default_factory=dict)
+    preset: str | None = None
+    seed: int = DEFAULT_SEED
+    subjects: int = 1
+    earlier: Result | None = None
+    interventions: Interventions = field(default_factory=Interventions)
+    control: str | None = None
+    engine: str = ENGINES[0]
+    quick: bool = False
+    record: tuple[str, ...] = ()
+    record_trials: tuple[int, ...] = ()
+
+    @classmethod
+    def of(
+        cls,
+        protocol: "str | os.PathLike[str] | Protocol",
+        /,
+        *,
+        preset: str | None = None,
+        config: Any = None,
+        seed: int | None = None,
+        subjects: int | None = None,
+        from_: Any = None,
+        lesion: str | Sequence[str] = (),
+        stimulate: str | Sequence[str] = (),
+        then: Mapping[str, Any] | None = None,
+        from_trial: int | None = None,
+        record: str | Sequence[str] = (),
+        record_trials: Any = None,
+        control: str | None = None,
+        adapt: Callable[[Any], Any] | None = None,
+        engine: str | None = None,
+        quick: bool = False,
+        **parameters: Any,
+    ) -> "Order":
+        """From the options of `triloop.run`."""
+        chosen = get_protocol(protocol)
+        chosen = chosen.adapted(adapt) if adapt else chosen
+        configured = read_toml(config) if config else {}
+
+        def option(name: str, given: Any) -> Any:
+            in_config = configured.pop(name, None)
+            return in_config if given is None else given
+
+        preset, control = option("preset", preset), option("control", control)
+        seed, subjects = option("seed", seed), option("subjects", subjects)
+        engine = option("engine", engine) or ENGINES[0]
+        require_whole_numbers(seed=seed, subjects=subjects, from_trial=from_trial)
+        require_known("engine", engine, ENGINES)
+        earlier = from_ if from_ is None or isinstance(from_, Result) else read_result(from_)
+        if earlier and "varied" in earlier.data.attrs:
+            raise InputError("A sweep keeps no state to continue from. Run one point of it.")
+        if seed is None:
+            seed = int(earlier.data.seed) if earlier else DEFAULT_SEED
+        if subjects is None:
+            subjects = earlier.data.sizes["subject"] if earlier else chosen.subjects
+            subjects = min(subjects, QUICK_SUBJECTS) if quick else subjects
+        recorded = tuple(dict.fromkeys(name for it in as_list(record) for name in as_list(it)))
+        if record_trials is not None and not recorded:
+            raise InputError("record_trials needs a variable to record.")
+        first = int(earlier.state.trials_done[0]) + 1 if earlier else 1
+        lesions, stimuli = (
+            (it,) if isinstance(it, str) else tuple(it) for it in (lesion, stimulate)
+        )
+        return cls(
+            chosen,
+            configured | parameters,
+            preset,
+            int(seed),
+            int(subjects),
+            earlier,
+            Interventions(lesions, stimuli, dict(then or {}), from_trial),
+            control,
+            engine,
+            quick,
+            recorded,
+            _trials(first if record_trials is None else record_trials) if recorded else (),
+        )
+
+    def request(self) -> Request:
+        asked = self.overrides, self.preset, self.earlier, self.interventions
+        return resolve(self.protocol, *asked, self.control, self.quick)
+
+    def carry_out(
+        self, request: Request, jobs: int | None = None, progress: Progress = no_progress
+    ) -> Finished:
+        circuit, recorder = request.circuit, Recorder(self.record, self.record_trials)
+        how = self.engine, jobs, progress, self.earlier, recorder
+        setup = Setup(circuit, self.seed, self.subjects, *how)
+        findings = self.protocol.experiment(setup)
+        last = setup.furthest_trial
+        notes = list(findings.notes) + [
+            f"The change from trial {trial} on never came: the run has {last} trials."
+            for trial, _ in circuit.later
+            if trial > last
+        ]
+        data = findings.data.assign_attrs(
+            format_version=FORMAT_VERSION,
+            protocol=self.protocol.name,
+            preset=request.preset,
+            engine=self.engine,
+            seed=self.seed,
+            parameters=json.dumps(circuit.resolved.as_json()),
+            derived=json.dumps([name for name, value in circuit.parameters if value is None]),
+            changed=json.dumps(request.changed),
+            lesions=json.dumps(request.lasting_lesions),
+            interventions=json.dumps([*self.interventions.lesions, *self.interventions.stimuli]),
+            later=json.dumps([change.as_json() for change in request.later]),
+            control=self.control or "",
+            notes=json.dumps(notes),
+            figure=figures.name_of(self.protocol.figure),
+            simulation_seconds=setup.simulation_seconds,
+            versions=versions(),
+        )
+        claims = [
+            claim if set(request.changed) <= set(claim.tolerates) else replace(claim, holds=None)
+            for claim in self.protocol.claims(data)
+        ]
+        if self.record:
+            data = data.merge(recorder.dataset(findings.states, last), combine_attrs="override")
+        return Finished(data, claims, lambda: setup.snapshot(findings.states))
+
+
+@cache
+def versions() -> str:
+    return json.dumps({name: version(name) for name in ("triloop", "brian2", "numpy")})
+
+
+def _trials(given: Any) -> tuple[int, ...]:
+    trials = [int(t) if isinstance(t, str) and t.isdecimal() else t for t in as_list(given)]
+    for trial in trials or [""]:
+        require_whole_numbers(record_trials=trial)
+    return tuple(sorted(set(map(int, trials))))
+
+
+def require_whole_numbers(**options: Any) -> None:
+    for name, value in options.items():
+        low, high = _WHOLE_NUMBERS[name]
+        if value is not None and not (
+            isinstance(value, numbers.Integral) and low <= int(value) <= high
+        ):
+            raise InputError(
+                f"{name} must be a whole number from {low} to {high:,}, got {value!r}."
+            )
