@@ -34,7 +34,6 @@ from triloop.tasks.eyelid import eyelid
 MEDINA = "Medina & Mauk (2000)"
 JIRENHED = "Jirenhed, Bengtsson & Hesslow (2007)"
 PHASES = ("acquisition", "extinction", "relearning")
-FIXED_NUCLEUS = "fixed-nucleus"
 PROBES = 6
 SAMPLE_MS = 10
 BEFORE_MS = 200
@@ -262,7 +261,6 @@ def claims(data: xr.Dataset) -> list[Claim]:
             "relearning half of the closure takes at most 0.75 of the trials that learning it did",
             mean_within(again / first.mean(skipna=False), high=0.75),
             source="Medina, Garcia & Mauk (2001)",
-            control=FIXED_NUCLEUS,
             kind="built in",
         ),
         claim(
@@ -280,7 +278,7 @@ def claims(data: xr.Dataset) -> list[Claim]:
 
 protocol = cerebellar_protocol(
     "eyeblink",
-    controls={FIXED_NUCLEUS: Control("The nucleus keeps its gain.", {"excitability_max": 0})},
+    controls={"fixed-nucleus": Control("The nucleus keeps its gain.", {"excitability_max": 0})},
     quick={"trials": 10, "repeats": 1},
     parameters=EyeblinkParameters,
     experiment=experiment,
