@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test lint docs benchmark
 
 demo: .venv/.core
 	$(BIN)/triloop run acdc-learn
@@ -15,9 +15,11 @@ lint: .venv/.lint
 	$(BIN)/mypy
 	PYTHONPATH=.typing $(BIN)/lint-imports
 
+docs: .venv/.docs
+	$(BIN)/mkdocs build --quiet
+
 benchmark: .venv/.benchmark
-	$(BIN)/python benchmarks/speed.py
-	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python benchmarks/spiking.py
+	$(BIN)/python benchmarks/ratios.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

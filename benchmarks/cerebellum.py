@@ -1,16 +1,10 @@
-"""The cerebellum's rates, its stability, and its claims on seeds that were not used in tuning.
-
-With a number, it instead counts on how many of so many seeds each claim holds.
-"""
-
-import sys
-from collections import Counter
+"""The cerebellum's rates, its stability, and its claims on seeds that were not used in tuning."""
 
 import numpy as np
 from brian2 import ms, second
 from cerebellum_peers import CELLS
+from measuring import claims_of
 
-import triloop
 from triloop.circuits.cerebellum import cerebellum
 from triloop.engine import Phase, Simulator
 from triloop.protocols.cerebellum.eyeblink import EyeblinkParameters
@@ -59,29 +53,7 @@ def rates_and_stability() -> None:
         )
 
 
-def report(name: str, options: dict[str, object]) -> None:
-    result = triloop.run(name, seed=SEED, **options)
-    cells = [
-        f"{c.name} {c.measured and round(c.measured, 3)}{'' if c.holds else f' ({c.holds})'}"
-        for c in result.claims
-    ]
-    stepping = f"stepping {result.data.simulation_seconds:.0f} s"
-    print(name, options, *cells, stepping, sep="; ", flush=True)
-
-
-def count_holding(seeds: int) -> None:
-    for name, options in RUNS + ENDS:
-        failed: Counter[str] = Counter()
-        for seed in range(SEED + 1, SEED + 1 + seeds):
-            claims = triloop.run(name, seed=seed, **options).claims
-            failed.update(claim.name for claim in claims if not claim.holds)
-        print(name, options, f"failures in {seeds} seeds:", dict(failed), flush=True)
-
-
 if __name__ == "__main__":
-    if len(sys.argv) > 1:
-        count_holding(int(sys.argv[1]))
-    else:
-        rates_and_stability()
-        for run in RUNS + ENDS + VARIANTS:
-            report(*run)
+    rates_and_stability()
+    for name, options in RUNS + ENDS + VARIANTS:
+        claims_of(name, seed=SEED, **options)

@@ -1,16 +1,7 @@
-"""The claims of the error-correction protocols, on seeds that were not used in tuning.
-
-python benchmarks/networks.py [SEEDS [PROTOCOL...]]
-
-Prints the figures of the first seed, and on how many seeds each claim holds.
-"""
-
-import sys
-from collections import Counter
+"""The figures of docs/networks.md, on a seed that was not used in tuning."""
 
 import xarray as xr
-
-import triloop
+from measuring import claims_of
 
 SEED = 3000
 FIGURES = {
@@ -40,14 +31,6 @@ def show(values: xr.DataArray) -> None:
     print(values.name, mean.to_pandas().to_string(float_format="{:.3g}".format), sep="\n")
 
 
-seeds = int(sys.argv[1]) if sys.argv[1:] else 1
-for name in sys.argv[2:] or FIGURES:
-    held: Counter[str] = Counter()
-    for seed in range(SEED, SEED + seeds):
-        result = triloop.run(name, seed=seed)
-        held.update({claim.name: int(bool(claim.holds)) for claim in result.claims})
-        if seed == SEED:
-            print(f"\n{name}", *(f"{c.name} {c.measured:.3g}" for c in result.claims), sep="; ")
-            for values in FIGURES[name](result.data):
-                show(values)
-    print(f"Held, of {seeds} seeds:", dict(held), flush=True)
+for name, figures in FIGURES.items():
+    for values in figures(claims_of(name, seed=SEED)):
+        show(values)

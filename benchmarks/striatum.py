@@ -1,8 +1,6 @@
-"""Each striatal protocol's warm time as a command, and its claims on seeds not used in tuning."""
+"""Each striatal protocol's claims on seeds not used in tuning."""
 
-import tempfile
-
-from measuring import claims_of, command
+from measuring import claims_of
 
 SEED = 3000
 RUNS = [
@@ -19,9 +17,6 @@ RUNS = [
 
 for name, preset in RUNS:
     claims_of(name, seed=SEED, preset=preset, subjects=20 if name == "distal-reward" else None)
-    with tempfile.TemporaryDirectory() as folder:
-        seconds, _ = command("run", name, "--preset", preset, "--out", folder)
-        print(f"  whole command: {seconds:.1f} s")
 for preset in ("rate", "spiking"):
     for delay in ("0.5s", "1.73s", "3s"):
         claims_of("dopamine-conditioning", seed=SEED, preset=preset, delay=delay)

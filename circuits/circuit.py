@@ -230,8 +230,8 @@ class Circuit:
         digest = hashlib.sha256()
         for trial, circuit in self.timeline():
             made, state = circuit.assembly, circuit.initial_state()
-            digest.update(f"{trial} {made.signature}".encode())
-            values = [value for space in made.namespaces.values() for value in space.values()]
+            digest.update(f"{trial} {made.maker.signature}".encode())
+            values = [value for space in made.maker.namespaces.values() for value in space.values()]
             if settings_only:
                 lines = made.variables
                 values += [v for key, v in state.values.items() if "constant" in lines.get(key, "")]

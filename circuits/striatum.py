@@ -107,7 +107,7 @@ def _onto_next(sources: Any) -> Any:
 
 def _time_cells(p: Any) -> tuple[tuple[Population, ...], tuple[Pathway, ...]]:
     """For each cue, a memory unit and a chain of cells that are active one after the other."""
-    cues, length = len(p.cues), ceil(p.time_span / p.time_resolution - 1e-9)
+    cues, length = len(p.cues), max(1, ceil(p.time_span / p.time_resolution - 1e-9))
     cell = np.arange(cues * length).reshape(cues, length)
     memory = Population(
         "memory",

@@ -9,6 +9,7 @@ from pathlib import Path
 from triloop.core.errors import InputError, SimulationError
 
 DATA_FILE = "result.nc"
+_UNFINISHED = ".unfinished-"
 _OPTIONAL_FILES = ("trials.csv", "points.csv", "animation.gif", "played-*.mid", "played-*.wav")
 
 
@@ -18,7 +19,9 @@ def require_usable(folder: Path, overwrite: bool) -> None:
         nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
         if not nearest.is_dir():
             raise InputError(f"Cannot write to {folder}: {nearest} is a file, not a folder.")
-        if nearest == folder and not overwrite and any(folder.iterdir()):
+        # What a killed run left behind is no result.
+        there = (it for it in nearest.glob("*") if not it.name.startswith(_UNFINISHED))
+        if nearest == folder and not overwrite and any(there):
             raise InputError(
                 f"{folder} exists and is not empty. Choose another folder, or replace the "
                 "result in it with --overwrite."
@@ -39,7 +42,7 @@ def staged(folder: Path, overwrite: bool) -> Iterator[Path]:
         folder.parent.mkdir(parents=True, exist_ok=True)
         # Inside an existing folder, whose parent may be read-only or on another disk.
         near = folder if folder.exists() else folder.parent
-        with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=near) as hidden:
+        with tempfile.TemporaryDirectory(prefix=_UNFINISHED, dir=near) as hidden:
             stage = Path(hidden) / "result"
             stage.mkdir()
             yield stage

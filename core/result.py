@@ -1,5 +1,6 @@
 """A finished run: one labelled dataset, its claims, and the state to continue from."""
 
+import io
 import json
 import os
 from collections.abc import Callable, Sequence
@@ -66,10 +67,13 @@ class Result:
             # A sweep's claims are variables of its data.
             claims = [] if "varied" in self.data.attrs else self._claims_as_json()
             data = self.data.assign_attrs(claims=json.dumps(claims))
+            # HDF5 crashes if a disk fills up under it, so it writes to memory.
+            image = io.BytesIO()
             for dataset, group, mode in (data, None, "w"), (self.state, "state", "a"):
                 packing = {name: {"zlib": True, "complevel": 1} for name in _large(dataset)}
                 options: dict[str, Any] = {"mode": mode, "group": group, "encoding": packing}
-                dataset.to_netcdf(stage / DATA_FILE, engine="h5netcdf", **options)
+                dataset.to_netcdf(image, engine="h5netcdf", **options)
+            (stage / DATA_FILE).write_bytes(image.getbuffer())
         return Path(folder)
 
     def save_figure(self, folder: Path) -> Path:

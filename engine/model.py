@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -72,6 +72,8 @@ class Model:
     after_trial: Sequence[tuple[Group, str]] = ()
     driven: Sequence[str] = ()
     """The variables that a phase may set at every step."""
+    namespace: dict[str, Any] = field(default_factory=dict)
+    """Constants that the groups' own namespaces lack, as for Brian2's `run`."""
 
     @cached_property
     def groups(self) -> dict[str, Group]:
@@ -166,6 +168,11 @@ class Model:
                     f"The time step of {obj.name}, {obj.clock.dt}, is not a multiple of the "
                     f"model's shortest, {self.clock.dt}."
                 )
+        if any(np.any(clock.t_[:]) for clock in self.clocks):
+            raise InputError(
+                "These objects' clock has been run by Brian2, but a trial starts at t = 0. "
+                "Make them anew, after start_scope()."
+            )
         self._require_no_stale_reads()
 
     def _require_no_stale_reads(self) -> None:

@@ -63,7 +63,7 @@ class _StockBackend:
         before, after = model.trial_runners()
         for runner in (*before, *after):
             with explaining_mistakes(runner.group.name):
-                runner.before_run({})
+                runner.before_run(model.namespace)
         return model, before, after
 
 
@@ -88,7 +88,7 @@ class NumpyBackend(_StockBackend):
         # As Network.run does before it prepares the objects.
         model.network._clocks = set(model.clocks)
         with explaining_mistakes("the model"):
-            model.network.before_run({})
+            model.network.before_run(model.namespace)
         schedule = [(o, model.period(o.clock)) for o in model.network.sorted_objects if o.active]
         live = {key: variable.get_value() for key, variable in model.variables.items()}
         phase, trials, slowest = job.phase, 0, model.period(model.clocks[-1])
@@ -172,7 +172,7 @@ class StandaloneBackend(_StockBackend):
             _run_all(before)
             device.insert_code("before_network_run", loop.before_run())
             with explaining_mistakes("the model"):
-                model.network.run(job.steps * model.clock.dt, namespace={})
+                model.network.run(job.steps * model.clock.dt, namespace=model.namespace)
             _run_all(after)
             device.insert_code("main", loop.close_trial())
             device.build(str(folder), compile=False, run=False)

@@ -16,4 +16,6 @@ if __name__ == "__main__":
     result = triloop.sweep(protocol, {"optimism": [0.1, 0.3, 0.5, 0.7, 0.9]}, **gamble)
     values = result.data.value.mean(("subject", "group")).rolling(trial=20).mean()
     print(values.isel(trial=-1).to_pandas())
-    values.plot.line(x="trial")[0].figure.savefig("distributional-dopamine.png")
+    values.plot.line(x="trial", size=3.5)[0].figure.savefig(
+        "distributional-dopamine.png", bbox_inches="tight"
+    )

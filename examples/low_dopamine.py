@@ -14,4 +14,6 @@ if __name__ == "__main__":
     result = triloop.sweep(protocol, {"dopamine": [0.5, 0.7, 0.85, 1]}, from_=healthy, trials=0)
     onsets = result.data.playback.mean("subject")
     print(onsets.to_pandas())
-    onsets.plot.line(x="dopamine", marker="o")[0].figure.savefig("low-dopamine.png")
+    onsets.plot.line(x="dopamine", marker="o", size=3.5)[0].figure.savefig(
+        "low-dopamine.png", bbox_inches="tight"
+    )

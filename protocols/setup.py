@@ -90,7 +90,7 @@ class Setup:
         return runner
 
     def _plain_simulator(self, circuit: Circuit) -> Simulator:
-        made = circuit.assembly
+        made = circuit.assembly.maker
         with circuit.locating_mistakes():
             return Simulator(made.model, self.engine, self.jobs, self.progress, made.kinship())
 

@@ -1,31 +1,28 @@
 """A user's task as a file: a drawn grid, or a table of transitions."""
 
-import csv
-import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from triloop.core.errors import InputError
 from triloop.tasks.decisions import COLUMNS
+from triloop.tasks.files import names_a_file, reading
 from triloop.tasks.grids import grid, is_drawing
 from triloop.tasks.table_text import likeliest_separator, number, read_lines, rows_under, split
 
-LARGEST_FILE_BYTES = 20_000_000
+MOST_MEGABYTES = 20
 _TRUTHS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 
 
-def names_a_file(value: Any) -> bool:
-    if isinstance(value, str):
-        return bool(re.search(r"\.[a-z]{3,4}$", value, re.I)) and not is_drawing(value[-4:])
-    return isinstance(value, os.PathLike)
+def names_a_task_file(value: Any) -> bool:
+    """A drawn grid may end like a file's name, as in "S.XXG"."""
+    return names_a_file(value) and not re.search(r"\.[sgxb]+$", str(value), re.I)
 
 
 def read_task(file: Any) -> dict[str, object]:
     """The parameters `task` and `transitions` that the file stands for."""
-    with _naming(Path(file).expanduser()) as path:
+    path = Path(file).expanduser()
+    with reading("the task", path, MOST_MEGABYTES):
         lines = read_lines(path, "Save it as CSV, or as plain text.")
         if any(re.search(r"state.*action|action.*state", line, re.I) for line in lines.values()):
             return {"task": "table", "transitions": _transitions(lines)}
@@ -37,18 +34,6 @@ def read_drawing(file: Any) -> object:
     if found["transitions"] is not None:
         raise InputError(f"{file} is a table of transitions, where a drawn grid is needed.")
     return found["task"]
-
-
-@contextmanager
-def _naming(file: Path) -> Iterator[Path]:
-    try:
-        if file.stat().st_size > LARGEST_FILE_BYTES:
-            raise InputError(f"it is over the limit of {LARGEST_FILE_BYTES // 10**6} MB.")
-        yield file
-    except OSError as error:
-        raise InputError(f"Cannot read the task {file}: {error.strerror}.") from error
-    except (InputError, csv.Error) as error:
-        raise InputError(f"Cannot read the task {file}: {error}") from error
 
 
 def _drawing(text: str) -> str:

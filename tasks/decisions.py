@@ -147,7 +147,9 @@ class DecisionTask:
 
     def horizon(self, discount: float) -> float:
         """The discounted length of the longest episode."""
-        return 1.0 if self.terminated.all() else float(np.sum(discount ** np.arange(self.step_cap)))
+        if self.terminated.all():
+            return 1.0
+        return self.step_cap if discount == 1 else (1 - discount**self.step_cap) / (1 - discount)
 
     def value_range(self, discount: float) -> float:
         """From the lowest value that a state can have to the highest. It includes zero."""

@@ -1,6 +1,5 @@
 """A user's table: a header, one column of labels, and numbers in the others."""
 
-import csv
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -12,6 +11,7 @@ import numpy as np
 
 from triloop.core.errors import InputError, require_known
 from triloop.core.state import Array
+from triloop.tasks.files import reading
 from triloop.tasks.labelled import FEWEST_ROWS, Labelled
 from triloop.tasks.table_text import (
     THOUSANDS,
@@ -23,7 +23,7 @@ from triloop.tasks.table_text import (
     split,
 )
 
-LARGEST_FILE_BYTES = 50_000_000
+MOST_MEGABYTES = 50
 LARGEST_VALUE = 1e100
 _LINES_SEARCHED = 50
 _USUAL_NAMES = ("label", "class", "target")
@@ -34,15 +34,9 @@ def read_labelled(
     file: Path, label: str | None = None, ignore: tuple[str, ...] = (), decimal: str | None = None
 ) -> Labelled:
     """`label` and `ignore` name columns. `decimal` is "." or ",", where the cells leave it open."""
-    try:
+    with reading("data", file, MOST_MEGABYTES):
         status = file.stat()
-        if status.st_size > LARGEST_FILE_BYTES:
-            raise InputError(f"it is over the limit of {LARGEST_FILE_BYTES // 10**6} MB.")
         return _read(file.resolve(), (status.st_mtime_ns, status.st_size), label, ignore, decimal)
-    except OSError as error:
-        raise InputError(f"Cannot read data from {file}: {error.strerror}.") from error
-    except (InputError, csv.Error) as error:
-        raise InputError(f"Cannot read data from {file}: {error}") from error
 
 
 # The circuit's size follows from the table, so one run asks for it several times.

@@ -4,16 +4,18 @@ import re
 import runpy
 from pathlib import Path
 
+import nbformat
 import pytest
+from nbclient import NotebookClient
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 @pytest.mark.parametrize("file", sorted((ROOT / "examples").glob("*.py")), ids=lambda f: f.name)
 def test_example(file, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("sys.argv", [str(file)])
+    monkeypatch.setattr("sys.argv", [str(file), "--quick", "--subjects", "1"])
     try:
         runpy.run_path(str(file), run_name="__main__")
     except SystemExit as stop:
@@ -30,3 +32,11 @@ def test_page(page, tmp_path, monkeypatch):
     script.write_text("\n".join(re.findall(r"```python\n(.*?)```", text, re.S)))
     monkeypatch.chdir(tmp_path)
     runpy.run_path(str(script))
+
+
+def test_the_tutorial_runs_in_a_notebook_kernel(tmp_path):
+    notebook = nbformat.read(ROOT / "docs" / "tutorial.ipynb", as_version=4)
+    NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
+    assert sum("image/png" in output.get("data", {}) for output in outputs) >= 4
+    assert (tmp_path / "leaky-nogo" / "methods.md").exists()

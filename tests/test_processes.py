@@ -2,6 +2,8 @@
 
 import os
 import signal
+import subprocess
+import sys
 import time
 
 import pytest
@@ -50,8 +52,8 @@ def test_ctrl_c_stops_everything_and_saves_nothing(tmp_path, engine):
 
 def test_parallel_starts_on_a_cold_cache_compile_once(tmp_path):
     environment = {"TRILOOP_CACHE": tmp_path / "cache", "CXX": logging_compiler(tmp_path)}
-    processes = [start(*SMALL, "--out", tmp_path / str(k), **environment) for k in range(4)]
-    assert [process.communicate()[1] for process in processes] == [""] * 4
+    processes = [start(*SMALL, "--out", tmp_path / str(k), **environment) for k in range(8)]
+    assert [process.communicate()[1] for process in processes] == [""] * 8
     other = (
         "--seed",
         "9",
@@ -78,3 +80,15 @@ def test_a_killed_build_does_not_block_the_next(tmp_path):
     process.communicate()
     assert not (tmp_path / "out").exists()
     assert start(*SMALL, "--check", "--out", tmp_path / "out", **environment).wait() == 0
+
+
+def test_two_noises_are_the_same_in_every_process():
+    program = """
+from brian2 import NeuronGroup, ms
+from triloop.engine import Model, Phase, Simulator, State
+noises = chr(10).join(f"d{v}/dt = xi_{v} / ms**0.5 : 1" for v in "abcd")
+model = Model([NeuronGroup(1, noises, method="euler", name="g")])
+print(Simulator(lambda: model).run([State()], Phase(1, 1 * ms))[0].state.values["g.a"])"""
+    command = [sys.executable, "-c", program]
+    seeds = ({**os.environ, "PYTHONHASHSEED": seed} for seed in "123")
+    assert len({subprocess.check_output(command, env=own) for own in seeds}) == 1

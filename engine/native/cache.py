@@ -4,7 +4,9 @@ import hashlib
 import os
 import platform
 import shutil
+import tempfile
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 import brian2
@@ -30,19 +32,36 @@ def cache_folder() -> Path:
 def compiled(source: str, on_compile: Callable[[], None]) -> Path:
     """The shared library for `source`, compiled now unless the cache has it intact."""
     compiler = find_compiler()
-    folder = cache_folder().absolute() / _key(source, compiler)
-    library = folder / "model.so"
+    key = _key(source, compiler)
     try:
-        if not _intact(library):
-            on_compile()
-            folder.parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(folder.with_suffix(".lock")):
-                if not _intact(library):
-                    _build(source, compiler, library)
+        return _kept_in(cache_folder().absolute() / key, source, compiler, on_compile)
+    except OSError:
+        pass
+    try:
+        return _kept_in(Path(_folder_of_this_process().name) / key, source, compiler, on_compile)
     except OSError as error:
         raise SimulationError(
-            f"Cannot write to the build cache: {error}. Set TRILOOP_CACHE to a writable folder."
+            f"Cannot write to the build cache {cache_folder()}, nor to a temporary folder: "
+            f"{error}. Set TRILOOP_CACHE to a writable folder."
         ) from error
+
+
+@cache
+def _folder_of_this_process() -> tempfile.TemporaryDirectory[str]:
+    """A cluster's nodes often have the home folder read-only."""
+    return tempfile.TemporaryDirectory(prefix="triloop-")
+
+
+def _kept_in(
+    folder: Path, source: str, compiler: list[str], on_compile: Callable[[], None]
+) -> Path:
+    library = folder / "model.so"
+    if not _intact(library):
+        on_compile()
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder.with_suffix(".lock")):
+            if not _intact(library):
+                _build(source, compiler, library)
     return library
 
 
@@ -77,6 +96,7 @@ def _key(source: str, compiler: list[str]) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
 
 
+@cache
 def _cpu() -> str:
     """Tells apart the machines of a cluster that share a home folder."""
     info = Path("/proc/cpuinfo")

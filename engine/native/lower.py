@@ -6,6 +6,7 @@ over where it would generate code.
 
 import ast
 import math
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
@@ -101,11 +102,11 @@ def lower(model: Model) -> Program:
                 continue
             if not isinstance(obj, CodeRunner):
                 with explaining_mistakes(obj.name):
-                    obj.equations.check_units(obj, run_namespace={})
+                    obj.equations.check_units(obj, run_namespace=model.namespace)
                 continue
             _require_supported(obj)
             with explaining_mistakes(obj.group.name):
-                if block := obj.create_default_code_object({}):
+                if block := obj.create_default_code_object(model.namespace):
                     found += _Lowering(obj, block, model, fixed, dtypes).operations()
         return tuple(found)
 
@@ -115,6 +116,13 @@ def lower(model: Model) -> Program:
         return Program(
             operations(before), step, operations(after), fixed, dtypes, frozenset(model.driven)
         )
+
+
+def _noises_sorted(code: str) -> str:
+    """Brian2 draws xi_a and xi_b in the order of a set, which differs from process to process."""
+    draw = re.compile(r"^[ \t]*xi\w* = .*randn\(\)$", re.M)
+    in_order = iter(sorted(draw.findall(code)))
+    return draw.sub(lambda _: next(in_order), code)
 
 
 def parameter_key(group: str, name: str) -> str:
@@ -198,7 +206,9 @@ class _Lowering:
 
     def operation(self) -> Operation:
         group = self.runner.group
-        scalar, vector = make_statements(self.block.code, self.block.variables, np.float64)
+        scalar, vector = make_statements(
+            _noises_sorted(self.block.code), self.block.variables, np.float64
+        )
         once = tuple(map(self.statement, scalar))
         self.draw_index = "own"
         each = tuple(map(self.statement, vector))

@@ -1,7 +1,5 @@
 """The parameters that all ACDC experiments share: the circuit's, the rhythm and the training."""
 
-import os
-import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -14,6 +12,7 @@ from triloop.circuits.acdc_parameters import PAPER, ACDCParameters
 from triloop.core.errors import InputError
 from triloop.core.parameters import OURS, parameter
 from triloop.core.units import TIME, Duration, Number, Sequences, Time, as_list
+from triloop.tasks.files import is_a_file, names_a_file
 from triloop.tasks.rhythm import pitch_of
 from triloop.tasks.rhythm_files import read_rhythm
 from triloop.tasks.sound import plain_melody
@@ -152,10 +151,9 @@ class SequenceParameters(ACDCParameters):
 
 
 def _names_a_file(targets: Any) -> bool:
-    if not isinstance(targets, str):
-        return isinstance(targets, os.PathLike)
-    has_suffix = re.search(r"\.[a-z]\w*$", targets, re.I) or "/" in targets
-    return bool(has_suffix) or os.path.isfile(targets)  # noqa: PTH113 - Path's raises on long text
+    return (
+        names_a_file(targets) or is_a_file(targets) or (isinstance(targets, str) and "/" in targets)
+    )
 
 
 PRESETS: dict[str, dict[str, Any]] = {

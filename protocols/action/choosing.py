@@ -11,7 +11,7 @@ from triloop.core.state import Streams
 from triloop.core.units import Number, Numbers, as_lists
 from triloop.protocols.action.lab import DecisionParameters
 from triloop.tasks import decisions, grids
-from triloop.tasks.decision_files import names_a_file, read_task
+from triloop.tasks.decision_files import names_a_task_file, read_task
 from triloop.tasks.decisions import DecisionTask
 from triloop.tasks.environments import from_gymnasium
 
@@ -40,7 +40,7 @@ class TaskParameters(DecisionParameters):
 
     @classmethod
     def read_files(cls, values: dict[str, Any]) -> dict[str, Any]:
-        if names_a_file(values.get("task")):
+        if names_a_task_file(values.get("task")):
             return values | read_task(values["task"])
         # A task that is named replaces the table of the run that this one continues.
         return {"transitions": None} | values if "task" in values else values

@@ -37,6 +37,7 @@ YIN = "Yin, Knowlton & Balleine (2004)"
 MINUTE = 60 * second
 LESIONS: dict[str, dict[str, float]] = {"sham": {}, "dorsolateral": {"dorsolateral.intact": 0}}
 OUTCOMES, TRAINING = ["valued", "devalued"], ["brief", "extended"]
+MOST_DECISIONS = 10**6
 SHARE = "arbiter.share"
 
 
@@ -54,7 +55,12 @@ class DevaluationParameters(DecisionParameters):
         return self.schedule()
 
     def steps(self, time: Duration) -> int:
-        return max(1, round(float(time / (self.dt if self.td_step is None else self.td_step))))
+        steps = float(time / (self.dt if self.td_step is None else self.td_step))
+        if steps > MOST_DECISIONS:
+            raise InputError(
+                f"A session, an interval or a test has up to {MOST_DECISIONS:,} steps."
+            )
+        return max(1, round(steps))
 
     def schedule(self, armed: bool = True, food: float = 1.0) -> DecisionTask:
         arming = armed / self.steps(self.interval)

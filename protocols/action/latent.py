@@ -27,7 +27,7 @@ from triloop.protocols.action.lab import (
 )
 from triloop.protocols.setup import Findings, Setup
 from triloop.tasks import arena
-from triloop.tasks.decision_files import names_a_file, read_drawing
+from triloop.tasks.decision_files import names_a_task_file, read_drawing
 from triloop.tasks.decisions import DecisionTask
 from triloop.tasks.grids import grid
 
@@ -47,7 +47,7 @@ class LatentParameters(DecisionParameters):
     @classmethod
     def read_files(cls, values: dict[str, Any]) -> dict[str, Any]:
         maze = values.get("maze")
-        return values | {"maze": read_drawing(maze)} if names_a_file(maze) else values
+        return values | {"maze": read_drawing(maze)} if names_a_task_file(maze) else values
 
     def decision_task(self, **changes: Any) -> DecisionTask:
         return _maze(self.maze, **changes).changed(None, self.step_cap)

@@ -48,7 +48,7 @@ def write_page(report: "Report") -> None:
         from_a_paper = re.search(r"\(\d{4}\)", claim.source)
         return {
             "claim": claim,
-            "published": values.get(entry.protocol, {}).get(claim.name)
+            "published": values.get(entry.name, values.get(entry.protocol, {})).get(claim.name)
             or ("direction only" if from_a_paper else "none"),
             "controlled": entry.controlled.get(claim.name, "not run"),
             "held": held,

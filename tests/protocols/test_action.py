@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from protocols.test_claims import assert_holds_and_fails_under_controls
+from claims import assert_holds_and_fails_under_controls
 
 import triloop
 from triloop import InputError

@@ -2,17 +2,13 @@
 
 import numpy as np
 import pytest
+from claims import assert_holds_and_fails_under_controls, failing
 
 import triloop
 from triloop.core.errors import InputError
 from triloop.protocols.cerebellum.expansion import dimension
 
 SMALL = {"granule_cells": 2000}
-
-
-def failing(result):
-    result.figure().draw_without_rendering()
-    return [claim.name for claim in result.claims if claim.holds is not True]
 
 
 @pytest.mark.parametrize(
@@ -26,12 +22,11 @@ def failing(result):
 )
 def test_claims_hold_and_fail_under_their_controls(name, options):
     result = triloop.run(name, seed=510, **options)
-    assert failing(result) == []
-    for control in {claim.control for claim in result.claims}:
-        fewer = {"subjects": 1} if control in ("no-learning", "no-olive", "linear") else {}
-        controlled = triloop.run(name, seed=510, control=control, **options | fewer)
-        assert all(claim.holds is False for claim in controlled.claims if claim.control == control)
-        controlled.figure().draw_without_rendering()
+
+    def fewer(control):
+        return {"subjects": 1} if control in ("no-learning", "no-olive", "linear") else {}
+
+    assert_holds_and_fails_under_controls(result, name, fewer, seed=510, **options)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from claims import assert_holds_and_fails_under_controls
 
 import triloop
 from triloop.catalog import VARIANTS
@@ -13,18 +14,6 @@ TRAIN_THEIR_OWN = {"acdc-learn", "acdc-song", "acdc-variability"}
 @pytest.fixture(scope="module")
 def paper():
     return triloop.run("acdc-learn", preset="paper", seed=501, subjects=12)
-
-
-def assert_holds_and_fails_under_controls(result, name, **options):
-    assert [claim.name for claim in result.claims if claim.holds is not True] == []
-    for control in {claim.control for claim in result.claims}:
-        # Networks that are already trained would not be touched by this control.
-        untrained = {"from_": None, "subjects": 2} if control == "no-learning" else {}
-        controlled = triloop.run(name, control=control, **options | untrained)
-        for claim in controlled.claims:
-            assert claim.control != control or claim.holds is False, claim.name
-        controlled.figure().draw_without_rendering()
-    result.figure().draw_without_rendering()
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -42,7 +31,7 @@ def test_paper_preset_learns_as_published(paper):
     np.testing.assert_allclose(
         data.go_action_weight[:, :4], [[2.294, 12.63, 3.389, 1.642]] * 12, 0.03
     )
-    assert_holds_and_fails_under_controls(paper, "acdc-learn", preset="paper")
+    assert_holds_and_fails_under_controls(paper, "acdc-learn", preset="paper", subjects=2)
 
 
 @pytest.mark.xdist_group("paper")

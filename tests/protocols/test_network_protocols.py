@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from claims import assert_holds_and_fails_under_controls
 from commands import invoke
 
 import triloop
@@ -16,15 +17,9 @@ SMALL = {"no-recurrence": {"trials": 1}, "unit-gain": {"trials": 1}}
 )
 def test_claims_hold_and_fail_under_their_controls(name):
     result = triloop.run(name, seed=507)
-    assert [claim.name for claim in result.claims if claim.holds is not True] == []
-    result.figure().draw_without_rendering()
-    for control in {claim.control for claim in result.claims}:
-        controlled = triloop.run(
-            name, seed=507, control=control, subjects=1, **SMALL.get(control, {})
-        )
-        for claim in controlled.claims:
-            assert claim.control != control or claim.holds is False, claim.name
-    controlled.figure().draw_without_rendering()
+    assert_holds_and_fails_under_controls(
+        result, name, lambda control: {"subjects": 1, **SMALL.get(control, {})}, seed=507
+    )
     if name == "feedback-alignment":
         assert result.data.angle.sel(learner="backpropagation").max(skipna=False) < 1e-6
     if name == "temporal-credit":

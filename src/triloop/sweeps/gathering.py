@@ -1,6 +1,8 @@
 """From the stored points to one NetCDF file, holding only a few of them in memory at a time."""
 
 import json
+import math
+import shutil
 from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
@@ -71,6 +73,16 @@ def gather(store: Store, grid: Grid, file: Path, reused: int) -> None:
         first = survey.failures[0]
         error = InputError if first["bad_input"] else SimulationError
         raise error(f"Every point of the sweep failed. The first: {first['failure']}")
+
+    # HDF5 crashes if a disk fills up under it.
+    numbers = sum(
+        math.prod(survey.sizes[d] for d in dims) for dims, *_ in survey.variables.values()
+    )
+    needed = len(grid) * (9 * numbers + 1000) + 10**6
+    if shutil.disk_usage(file.parent).free < needed:
+        raise SimulationError(
+            f"The result needs {needed / 1e6:,.0f} MB of disk. Make room, and use --resume."
+        )
 
     def outer(name: str) -> str:
         """The varied keys have the first call on a name."""

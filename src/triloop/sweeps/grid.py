@@ -14,6 +14,7 @@ import numpy as np
 from triloop.core.errors import InputError, require_known
 from triloop.core.units import as_list
 from triloop.order import Order, require_whole_numbers
+from triloop.tasks.files import is_a_file
 
 MOST_POINTS = 10**6
 OPTIONS = ("seed", "preset", "control", "lesion")
@@ -84,9 +85,9 @@ def order_at(order: Order, point: Point) -> Order:
     return replace(order, overrides={**order.overrides, **parameters}, **options)
 
 
-def is_a_file(value: Any) -> bool:
-    looks_like_one = isinstance(value, os.PathLike) or (isinstance(value, str) and "." in value)
-    return looks_like_one and os.path.isfile(value)  # noqa: PTH113 - Path's raises on long text
+def travels(value: Any) -> bool:
+    """Whether a value is a file to send to the workers. A bare word may be a name by chance."""
+    return is_a_file(value) and (isinstance(value, os.PathLike) or bool(re.search("[./]", value)))
 
 
 def _values(given: Any) -> list[Any]:
@@ -112,4 +113,4 @@ def _checked(order: Order, key: str, value: Any) -> Any:
         return str(value)
     parameters = order.protocol.parameters
     read = parameters(**parameters.read_files({**order.overrides, key: value}))
-    return os.fspath(value) if is_a_file(value) else read.as_json()[key]
+    return os.fspath(value) if travels(value) else read.as_json()[key]

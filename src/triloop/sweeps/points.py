@@ -5,6 +5,7 @@ import json
 import pickle
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -18,8 +19,10 @@ import xarray as xr
 from triloop.core.errors import DivergenceError, InputError, SimulationError
 from triloop.order import Order, versions
 from triloop.request import Request
-from triloop.sweeps.grid import Grid, Point, is_a_file, order_at
+from triloop.sweeps.grid import Grid, Point, order_at, travels
 
+_ONE_AT_A_TIME = threading.Lock()
+"""A Dask worker may have several threads, and Brian2 keeps global state."""
 _PACKAGES = ("", "core", "engine", "plasticity", "circuits", "tasks", "protocols")
 
 
@@ -50,7 +53,7 @@ class Plan:
     @classmethod
     def of(cls, order: Order, grid: Grid) -> "Plan":
         values = [*order.overrides.values(), *(v for axis in grid.axes.values() for v in axis)]
-        files = {str(value): Path(value).read_bytes() for value in values if is_a_file(value)}
+        files = {str(value): Path(value).read_bytes() for value in values if travels(value)}
         digest = hashlib.sha256(repr((order.engine, order.subjects, order.record)).encode())
         digest.update(repr((order.record_trials, order.protocol.name, package_hash())).encode())
         for function in (order.protocol.experiment, order.protocol.claims):
@@ -79,7 +82,7 @@ def _code_of(function: Any) -> bytes:
     import cloudpickle
 
     file = getattr(getattr(function, "__code__", None), "co_filename", "")
-    if is_a_file(file):
+    if travels(file):
         return (
             Path(file).read_bytes()
             + repr([c.cell_contents for c in function.__closure__ or ()]).encode()
@@ -89,7 +92,8 @@ def _code_of(function: Any) -> bytes:
 
 def run_packed(plan: bytes, batch: Sequence[tuple[Point, str]]) -> tuple[list[Done], float]:
     """In another process. `plan` comes from the user's own client, and from no file."""
-    return run_batch(_unpacked(plan), batch, 1)
+    with _ONE_AT_A_TIME:
+        return run_batch(_unpacked(plan), batch, 1)
 
 
 @lru_cache(1)
