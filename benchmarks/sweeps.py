@@ -25,7 +25,7 @@ def sweep(rows: int, jobs: int) -> tuple[float, float, float]:
             stepping = data.simulation_seconds
     print(
         f"{100 * rows:,} points of {10 * stepping / rows:.0f} ms, {jobs} jobs: {seconds:.1f} s, "
-        f"which on each core is {seconds * jobs / stepping:.2f} times the stepping; {memory:.0f} MB",
+        f"on each core {seconds * jobs / stepping:.2f} times its stepping; {memory:.0f} MB",
         flush=True,
     )
     return seconds, stepping, memory

@@ -19,8 +19,11 @@ class Streams:
 
     seed: int = 0
     subject: int = 0
+    copy: int = 0
+    """Gives a further copy of one subject noise of its own."""
 
     def key(self, name: str) -> int:
+        name = f"{name}/{self.copy}" if self.copy else name
         digest = hashlib.sha256(f"{self.seed}/{self.subject}/{name}".encode()).digest()
         return int.from_bytes(digest[:8], "little")
 

@@ -59,6 +59,8 @@ def _transitions(lines: dict[int, str]) -> list[list[float]]:
             raise InputError(f"it needs one column each for {', '.join(COLUMNS)}; check {name}.")
     separator = likeliest_separator(lines[header])
     rows = [row for row in rows_under(lines, header, separator) if row.cells != names]
+    if not rows:
+        raise InputError("it has no rows under its header.")
     cells = [[row.cell(names.index(name)).lower() for name in COLUMNS] for row in rows]
     # The probabilities show the decimal mark, unless all are whole.
     marks = set("".join(row[3] for row in cells)) & {".", ","}

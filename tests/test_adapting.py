@@ -185,3 +185,15 @@ def test_delayed_spikes_are_saved_with_a_result(tmp_path):
     triloop.run("acdc-learn", trials=2, out=tmp_path, **options)
     rest = triloop.run("acdc-learn", trials=2, from_=tmp_path, **options)
     assert rest.state["heard.count"] == whole.state["heard.count"] < whole.state["ticks.spikes"]
+
+
+def test_a_later_change_reaches_every_group_at_the_same_trial():
+    options = {"preset": "rate", "granule_cells": 200, "subjects": 1, "quick": True}
+    usual = triloop.run("vor", **options).data.gain
+    changed = triloop.run("vor", lesion="nucleus", from_trial=3, **options).data.gain
+    assert_equal(changed[..., :2], usual[..., :2])
+    assert (changed[..., 2] != usual[..., 2]).all()
+
+    usual = triloop.run("xor", subjects=1, trials=50).data.error
+    changed = triloop.run("xor", subjects=1, trials=50, lesion="feedback", from_trial=20).data.error
+    assert (changed != usual).any("trial").sum() >= 2

@@ -116,7 +116,7 @@ class Operation:
     idle_when: Element | None = None
     """The whole operation has no effect while this parameter is zero."""
 
-    @property
+    @cached_property
     def elements(self) -> list[Element]:
         """Every element that is read or written, each after the index that it needs."""
         found = [
@@ -128,7 +128,7 @@ class Operation:
         ]
         return list(dict.fromkeys(found))
 
-    @property
+    @cached_property
     def indices(self) -> set[str]:
         """The arrays that say which element of another is meant."""
         return {e.index.array for e in self.elements if isinstance(e.index, Element)}
@@ -138,7 +138,7 @@ class Operation:
         targets = (target for target, _ in (*self.once, *self.each))
         return list(dict.fromkeys(t for t in targets if isinstance(t, Element)))
 
-    @property
+    @cached_property
     def written_arrays(self) -> set[str]:
         return {element.array for element in self.written} | ({self.total} if self.total else set())
 

@@ -118,7 +118,7 @@ def _train(
     ]
     # Each condition gets noise of its own.
     copies = [
-        replace(state, trials_done=state.trials_done + k * lit.size)
+        replace(state, streams=replace(state.streams, copy=k))
         for state in start
         for k in range(len(phases))
     ]

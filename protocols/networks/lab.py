@@ -60,9 +60,7 @@ class Group:
 
     @classmethod
     def fresh(cls, setup: Setup, circuit: Circuit) -> "Group":
-        simulator = setup.simulator(circuit)
-        states = [circuit.initial_state(setup.birth_seed, k) for k in range(setup.subjects)]
-        return cls(setup, circuit, simulator, states)
+        return cls(setup, circuit, setup.simulator(circuit), setup.newborn(circuit))
 
     @property
     def parameters(self) -> Any:
@@ -112,9 +110,16 @@ def variant(circuit: Circuit, **parameters: Any) -> Circuit:
     p = circuit.resolved
     kind = LayeredParameters if isinstance(p, LayeredParameters) else RecurrentParameters
     changed = kind(**{name: getattr(p, name) for name in kind.model_fields} | parameters)
-    return Circuit(
-        changed, circuit.draw_up, tuple(partial(_if_possible, edit) for edit in circuit.edits)
-    )
+    edits = tuple(partial(_if_possible, edit) for edit in circuit.edits)
+    later = tuple((trial, partial(_later_if_possible, it)) for trial, it in circuit.later)
+    return Circuit(changed, circuit.draw_up, edits, later, circuit.origins)
+
+
+def _later_if_possible(change: Callable[[Circuit], Circuit], circuit: Circuit) -> Circuit:
+    try:
+        return change(circuit)
+    except InputError:
+        return circuit
 
 
 def _if_possible(edit: Callable[[Anatomy], Anatomy], anatomy: Anatomy) -> Anatomy:
