@@ -16,7 +16,7 @@ lint: .venv/.lint
 	PYTHONPATH=.typing $(BIN)/lint-imports
 
 docs: .venv/.docs
-	$(BIN)/mkdocs build --quiet
+	$(BIN)/mkdocs build
 
 benchmark: .venv/.benchmark
 	$(BIN)/python benchmarks/ratios.py

@@ -196,7 +196,7 @@ def _teaching(p: Any) -> Anatomy:
         "sensed",
         {"dopamine": "1", "begins": "1"},
         {
-            "pace": p.adaptation * float(p.dt / p.td_step),
+            "pace": p.error_pace * float(p.dt / p.td_step),
             "adapts": float(scales),
             "smallest": p.smallest_error * p.value_range,
         },

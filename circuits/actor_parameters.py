@@ -10,6 +10,8 @@ from triloop.core.memory import require_memory
 from triloop.core.parameters import OURS, parameter
 from triloop.core.units import Duration, Number, PositiveFrequency
 
+USUAL_ADAPTATION = 0.01
+
 
 class ActorParameters(StriatumParameters):
     dt: Duration = parameter(100 * ms, "time step of the Euler method", OURS)
@@ -40,7 +42,7 @@ class ActorParameters(StriatumParameters):
     habit_gain: Number = parameter(1.0, "inverse temperature of the actor's output", OURS, ge=0)
     initial_weight: Number = parameter(3.0, "onto Go and NoGo cells", OURS, ge=0)
     adaptation: Number = parameter(
-        0.01, "of the actor to the size of errors, in a decision", OURS, ge=0, le=1
+        USUAL_ADAPTATION, "of the actor to the size of errors, in a decision", OURS, ge=0, le=1
     )
     smallest_error: Number = parameter(
         1e-3, "that it can adapt to, as a share of value_range", OURS, gt=0
@@ -68,6 +70,11 @@ class ActorParameters(StriatumParameters):
     )
     outcome_rate: Number = parameter(0.5, "of its learning of rewards", OURS, ge=0, le=1)
 
+    @property
+    def error_pace(self) -> float:
+        """Of the running means of squared errors, which the arbiter needs in any case."""
+        return self.adaptation or USUAL_ADAPTATION
+
     def fitted(self) -> dict[str, Any]:
         """The sizes and scales that follow from the task."""
         sizes = {"features": 1, "actions": 2, "situations": self.features or 1, "slots": 4}
@@ -90,8 +97,6 @@ class ActorParameters(StriatumParameters):
         p: Any = self
         if not p.planner and (p.w or p.arbiter == "reliability"):
             raise InputError("With planner=false, w must be 0 and the arbiter fixed.")
-        if p.arbiter == "reliability" and not p.adaptation:
-            raise InputError("The arbiter judges reliability at the rate adaptation, which is 0.")
         if p.habit == "values" and (p.td_step != p.dt or p.cells != "rate"):
             raise InputError("habit=values needs rate cells, and td_step must be dt.")
         per_action = p.planner * p.situations * (p.slots + p.actions) + p.features

@@ -147,7 +147,7 @@ def anatomy(p: Any) -> Anatomy:
             "share",
             ports(*senses, "promised", "habit_power", "mean", "squares"),
             {
-                "pace": p.adaptation,
+                "pace": p.error_pace,
                 "discount": p.discount,
                 "smallest": p.smallest_error * p.value_range,
                 "by_errors": float(p.arbiter == "reliability"),

@@ -180,8 +180,9 @@ def _steps(model: Model, phase: Phase) -> int:
             f"Cannot run {phase.trials} trials of {phase.duration} in steps of "
             f"{model.clock.dt}, recording every {phase.stride}."
         )
-    if round(steps) % model.period(model.clocks[-1]):
-        raise InputError(f"A trial of {phase.duration} is no multiple of {model.clocks[-1].dt}.")
+    for clock in model.clocks[1:]:
+        if round(steps) % model.period(clock):
+            raise InputError(f"A trial of {phase.duration} is no multiple of {clock.dt}.")
     return round(steps)
 
 

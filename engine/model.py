@@ -152,6 +152,7 @@ class Model:
         for obj in self.network.sorted_objects:
             # Brian2 warns when an object that no network has run is deleted.
             obj._network = self.network.id
+        for obj in self.network.sorted_objects:
             if isinstance(obj, NetworkOperation):
                 if engine != "numpy":
                     raise InputError(

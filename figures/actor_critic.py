@@ -25,7 +25,8 @@ def draw(data: xr.Dataset) -> Figure:
     for chooser in ("optimal", "random"):
         level = float(data.policy_value.sel(chooser=chooser).mean())
         course.axhline(level, label="optimal, random" if chooser == "random" else "", **TARGET)
-    course.set(title="Teacher", xlabel="Episode", ylabel="Discounted return", xscale="log")
+    course.set(title="Teacher", xlabel="Episode", ylabel="Discounted return")
+    course.set(xlim=(0.8, max(data.sizes["episode"], 10)), xscale="log")
     course.legend(frameon=True, edgecolor="none", framealpha=0.9)
 
     first = data.isel(subject=0)

@@ -77,8 +77,8 @@ class TwoStepParameters(DecisionParameters):
 
     def check(self) -> None:
         super().check()
-        if self.cells != "rate" or self.td_step != self.dt:
-            raise InputError("two-step needs rate cells, and td_step must be dt.")
+        if self.cells != "rate" or self.td_step != self.dt or not self.planner:
+            raise InputError("two-step needs rate cells and a planner, and td_step must be dt.")
 
 
 _task = cache(levers.two_step)

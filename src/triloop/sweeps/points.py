@@ -3,13 +3,13 @@
 import hashlib
 import json
 import pickle
-import sys
 import tempfile
 import threading
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +68,7 @@ class Plan:
 def package_hash() -> str:
     digest = hashlib.sha256(versions().encode())
     for name in _PACKAGES:
-        folder = Path(str(sys.modules[f"triloop.{name}".strip(".")].__file__)).parent
+        folder = Path(str(import_module(f"triloop.{name}".strip(".")).__file__)).parent
         for file in sorted(folder.rglob("*")):
             if file.suffix in (".py", ".h", ".j2"):
                 digest.update(file.read_bytes())
