@@ -35,9 +35,9 @@ def lab_of(name: str, engine: str = "native", **settings: object) -> tuple[Lab, 
 def subjects() -> None:
     with tempfile.TemporaryDirectory() as folder:
         run = ("run", "two-step", "--out", folder, "--overwrite", "--subjects")
-        one = min(command(*run, "1")[0] for _ in range(4))
+        one = min(command(*run, "1")[0] for _ in range(3))
         for jobs in "12":
-            many = min(command(*run, "1000", "--jobs", jobs)[0] for _ in range(3))
+            many = min(command(*run, "1000", "--jobs", jobs)[0] for _ in range(2))
             stepping = triloop.load(folder).data.simulation_seconds
             print(
                 f"1,000 subjects, {jobs} jobs: {many:.2f} s; one subject {one:.2f} s; stepping "
@@ -46,8 +46,8 @@ def subjects() -> None:
     seconds = {}
     for engine in ("native", "standalone"):
         lab, states = lab_of("two-step", engine)
-        seconds[engine] = lab.run(states, lab.episodes(100_000))[0].seconds
-    print(f"100,000 trials: {seconds}; {seconds['standalone'] / seconds['native']:.1f} times")
+        seconds[engine] = lab.run(states, lab.episodes(500_000))[0].seconds
+    print(f"500,000 trials: {seconds}; {seconds['standalone'] / seconds['native']:.1f} times")
 
 
 def size(states: str, w: str) -> None:

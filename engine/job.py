@@ -128,7 +128,9 @@ def _laid_out(model: Model, state: State, given: Mapping[str, Any]) -> tuple[Lay
     sizes = _sizes(model, wiring)
     for key in given:
         require_known("variable", key, sizes)
-    values = Packed.zeros({key: (sizes[key], v.dtype) for key, v in model.variables.items()})
+    # Those that could diverge lie side by side, so that one pass checks them all.
+    ordered = sorted(model.variables.items(), key=lambda it: (it[1].constant, it[1].dtype_str))
+    values = Packed.zeros({key: (sizes[key], variable.dtype) for key, variable in ordered})
     for key, variable in model.variables.items():
         if key not in given and variable.size == sizes[key]:
             _fill(values[key], variable.get_value(), key)

@@ -8,6 +8,8 @@ from copy import copy
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from triloop.core.errors import DivergenceError, SimulationError
 from triloop.core.progress import Progress
 from triloop.engine.job import Job, Layout
@@ -90,6 +92,7 @@ class NativeBackend:
             raise SimulationError(f"The index {name} pointed to a unit that does not exist.")
         if call.diverged >= 0:
             trial = job.start.trials_done + call.trials_done
-            raise DivergenceError.of(job.checked[call.diverged], trial)
+            name = next(key for key in job.checked if not np.isfinite(job.values[key]).all())
+            raise DivergenceError.of(name, trial)
         pending = pending_spikes(self._program, call.scratch)
         return job.outcome(call.trials_done, call.seconds, pending)

@@ -3,6 +3,7 @@
 import ctypes
 from collections.abc import Mapping, Sequence
 from ctypes import c_double, c_int64, c_void_p
+from itertools import groupby
 
 import numpy as np
 
@@ -38,6 +39,10 @@ class Call(ctypes.Structure):
     """Keeps alive what the pointers refer to."""
 
 
+def _span(start: int, end: int, dtype: np.dtype) -> Array:
+    return np.array([start, (end - start) // dtype.itemsize, dtype.itemsize], np.int64)
+
+
 class Caller:
     """Makes the calls of all jobs that have one layout."""
 
@@ -51,11 +56,12 @@ class Caller:
         )
         self._in_values = np.array([key in job.values for key in slots], np.int64)
         self._in_scratch = np.array([key in inputs.scratch for key in slots], np.int64)
-        self._spans = {
-            key: np.array([start, (end - start) // dtype.itemsize, dtype.itemsize], np.int64)
-            for key, (start, end, dtype) in job.values.places.items()
-        }
-        self._checked = np.array([self._spans[key] for key in job.layout.checked], np.int64)
+        self._spans = {key: _span(*place) for key, place in job.values.places.items()}
+        checked = sorted(
+            (job.values.places[key] for key in job.layout.checked), key=lambda it: it[:2]
+        )
+        runs = [list(run) for _, run in groupby(checked, lambda place: place[2].itemsize)]
+        self._checked = np.array([_span(run[0][0], *run[-1][1:]) for run in runs], np.int64)
         self._timing = {"longest_period": model.period(model.clocks[-1]), "dt": model.clock.dt_}
 
     def call(self, job: Job) -> Call:

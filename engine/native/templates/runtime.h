@@ -67,12 +67,20 @@ struct Connectivity {
     const Int* row_start;
 };
 
+// So few units are not worth a list of the active ones, nor a call to clear them.
+constexpr Int FEW = 8;
+
+template <class Value> INLINE void clear(Value* __restrict values, Int n) {
+    if (n > FEW) __builtin_memset(values, 0, n * sizeof(Value));
+    else for (Int k = 0; k < n; k++) { values[k] = 0; asm volatile(""); }
+}
+
 // Keeps the list of the nonzero values: their number, then their indices. It seldom changes,
 // and comparing with the flags of the last step vectorises, which making the list does not.
 template <class Value> static __attribute__((noinline)) void list_active(
     const Value* __restrict value, Int n, Int* __restrict flags, int32_t* __restrict list, Now now
 ) {
-    const Int all = now.first();
+    const Int all = now.first() || n <= FEW;
     Int changed = 0;
     for (Int k = 0; k < n; k++) changed |= flags[k] ^ (value[k] != 0 ? 1 : all);
     if (!changed) return;
@@ -153,7 +161,6 @@ struct Span { Int offset, size, item_bytes; };
 
 template <class Value> static bool all_finite(const char* data, const Span& span) {
     const Value* values = (const Value*)(data + span.offset);
-    if (span.size == 1) return values[0] - values[0] == 0;
     Int bad = 0;
     for (Int k = 0; k < span.size; k++) bad += values[k] - values[k] != 0;
     return !bad;
