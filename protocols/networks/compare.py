@@ -221,6 +221,8 @@ def claims(data: xr.Dataset) -> list[Claim]:
             "alignment-on-digits",
             "feedback alignment names 96% or more",
             mean_within(on_digits.sel(learner=ALIGNMENT), low=96),
+            # The readout alone reaches about 96% too.
+            control=NO_LEARNING,
             tolerates={"dt"},
         ),
         claim(

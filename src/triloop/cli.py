@@ -1,5 +1,6 @@
 """The command line. Each command is one Python call."""
 
+import atexit
 import gc
 import json
 import secrets
@@ -62,6 +63,8 @@ def _start() -> None:
     # Importing Brian2 and Matplotlib makes many objects and no garbage, and with the default
     # threshold a tenth of a short run goes on looking for some.
     gc.set_threshold(100_000)
+    # Nor need they be searched once more on the way out.
+    atexit.register(gc.freeze)
 
 
 @app.command("list")

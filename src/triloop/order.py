@@ -128,7 +128,10 @@ class Order:
 
     def request(self) -> Request:
         asked = self.overrides, self.preset, self.earlier, self.interventions
-        return resolve(self.protocol, *asked, self.control, self.quick)
+        request = resolve(self.protocol, *asked, self.control, self.quick)
+        # A protocol with many subjects needs them, and a quick run cannot judge its claims.
+        too_few = self.quick and self.protocol.subjects > 2 * max(self.subjects, QUICK_SUBJECTS)
+        return replace(request, changed=request.changed + ["subjects"] * too_few)
 
     def carry_out(
         self, request: Request, jobs: int | None = None, progress: Progress = no_progress
