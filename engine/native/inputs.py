@@ -38,7 +38,13 @@ class Inputs:
         for name, wiring in job.wiring.items():
             self._add_wiring(name, wiring, model.synapses[name])
         self.shared |= {f"{name} size": np.array([n], np.int64) for name, n in self._sizes.items()}
-        self.threads = parts_for(max(self._sizes.values()), threads)
+        # A thread with no share of the work would still spin, and slow the one that has.
+        shared_out = (
+            op.sides[1] if op.trigger and op.sides else op.group for op in program.step if op.splits
+        )
+        self.threads = parts_for(
+            max((self._sizes[name] for name in shared_out), default=0), threads
+        )
         self._strided = [name for op in program.step for name in program.maybe_uniform(op)]
         self._shapes |= {f"{name} stride": (1, np.int64) for name in self._strided}
         self._shapes["strayed"] = len(program.computed_indices), np.int64
