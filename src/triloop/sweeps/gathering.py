@@ -18,9 +18,9 @@ from triloop.core.state import Array
 from triloop.sweeps.grid import Grid, as_text
 from triloop.sweeps.points import arrays_of
 from triloop.sweeps.store import Store
+from triloop.sweeps.tables import CLAIM_COLUMNS
 
 _BYTES_AT_A_TIME = 2**24
-_CLAIM_COLUMNS = ("measured", "low", "high", "n", "holds")
 
 
 @dataclass
@@ -108,7 +108,7 @@ def gather(store: Store, grid: Grid, file: Path, reused: int) -> None:
         )
         for name, (dims, *rest) in survey.variables.items()
     }
-    columns |= {f" {c}": (f"claim_{c}", ["claim"], float, {}) for c in _CLAIM_COLUMNS}
+    columns |= {f" {c}": (f"claim_{c}", ["claim"], float, {}) for c in CLAIM_COLUMNS}
     columns[" failure"] = ("failure", [], str, {})
     with h5netcdf.File(file, "a") as written:
         for dim, size in survey.sizes.items():
@@ -147,7 +147,7 @@ def _fill(variables: dict[str, Any], store: Store, grid: Grid, claims: list[str]
 def _columns(about: dict[str, Any], arrays: bytes, claims: list[str]) -> dict[str, Any]:
     if "failure" in about:
         return {" failure": about["failure"]}
-    table = np.full((len(_CLAIM_COLUMNS), len(claims)), np.nan)
+    table = np.full((len(CLAIM_COLUMNS), len(claims)), np.nan)
     for claim in about["claims"]:
         values = claim["measured"], *(claim["interval"] or (None, None)), claim["n"], claim["holds"]
         table[:, claims.index(claim["name"])] = np.array(values, float)
@@ -155,7 +155,7 @@ def _columns(about: dict[str, Any], arrays: bytes, claims: list[str]) -> dict[st
         n: v.astype(object) if v.dtype.kind == "U" else v
         for n, v in arrays_of(about, arrays).items()
     }
-    return own | {f" {name}": row for name, row in zip(_CLAIM_COLUMNS, table, strict=True)}
+    return own | {f" {name}": row for name, row in zip(CLAIM_COLUMNS, table, strict=True)}
 
 
 def _attributes(survey: _Survey, grid: Grid, reused: int) -> dict[str, Any]:

@@ -11,13 +11,13 @@ import xarray as xr
 from triloop.core.claims import Claim
 from triloop.core.tables import write_table
 
-_COLUMNS = ("measured", "low", "high", "n", "holds")
+CLAIM_COLUMNS = ("measured", "low", "high", "n", "holds")
 
 
 def claims_of(data: xr.Dataset) -> Iterator[Claim]:
     """Each is named after its point, as in "timing at isi=250ms"."""
     varied, texts = json.loads(data.attrs["varied"]), json.loads(data.attrs["claim_texts"])
-    table = np.stack([data[f"claim_{name}"].values.ravel() for name in _COLUMNS], axis=1)
+    table = np.stack([data[f"claim_{name}"].values.ravel() for name in CLAIM_COLUMNS], axis=1)
     for (*values, name), row in zip(product(*varied.values(), texts), table, strict=True):
         measured, low, high, n, holds = (None if np.isnan(x) else float(x) for x in row)
         if n is not None:
@@ -34,7 +34,7 @@ def claims_of(data: xr.Dataset) -> Iterator[Claim]:
 
 def write_tables(data: xr.Dataset, folder: Path) -> None:
     varied = list(json.loads(data.attrs["varied"]))
-    names = {f"claim_{name}": name for name in _COLUMNS} if data.sizes["claim"] else {}
+    names = {f"claim_{name}": name for name in CLAIM_COLUMNS} if data.sizes["claim"] else {}
     table = data[[*names, "failure"]].reset_coords(drop=True)
     rows = table.to_dataframe([*varied, *["claim"] * bool(names)]).reset_index()
     write_table(rows.rename(columns=names), data, folder / "points.csv")
