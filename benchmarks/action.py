@@ -8,7 +8,7 @@ import numpy as np
 from measuring import claims_of, command
 
 import triloop
-from triloop.protocols.action.lab import STEPS, Lab, of_trials
+from triloop.protocols.action.lab import STEPS, Lab
 from triloop.protocols.setup import Setup
 from triloop.tasks.environments import score
 
@@ -54,7 +54,7 @@ def size(states: str, w: str) -> None:
     started = time.perf_counter()
     lab, naive = lab_of("actor-critic", task="random", states=states, w=w)
     outcomes = lab.run(naive, lab.episodes(100))
-    each = 1e6 * outcomes[0].seconds / (1 + of_trials(outcomes, STEPS)).sum()
+    each = 1e6 * outcomes[0].seconds / (1 + outcomes.per_trial(STEPS)).sum()
     held = sum(np.asarray(values).nbytes for values in outcomes[0].state.values.values())
     whole = time.perf_counter() - started
     print(f"{states} states, w={w}: {each:.1f} µs a decision, {held / 1e6:.2f} MB, {whole:.1f} s")

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from triloop.circuits.acdc_parameters import PRESETS, ACDCParameters
-from triloop.circuits.anatomy import Anatomy, Pathway
+from triloop.circuits.anatomy import Anatomy, Pathway, ports
 from triloop.circuits.circuit import Circuit
 from triloop.circuits.wiring import one_to_one
 from triloop.core.errors import require_known
@@ -75,10 +75,6 @@ def clusters(p: ACDCParameters, streams: Streams) -> Array:
     return chosen.reshape(count, p.cluster_size)
 
 
-def _ports(*names: str) -> dict[str, str]:
-    return dict.fromkeys(("excitation", "stimulus", *names), "1")
-
-
 def _populations(p: ACDCParameters) -> tuple[Population, ...]:
     """In the order of their update."""
     assert p.units
@@ -95,7 +91,7 @@ def _populations(p: ACDCParameters) -> tuple[Population, ...]:
             1,
             INHIBITION,
             output="inh",
-            ports=_ports(),
+            ports=ports("excitation"),
             parameters={"tau": p.tau_inhibition},
             before_trial="inh = 0",
         ),
@@ -104,7 +100,7 @@ def _populations(p: ACDCParameters) -> tuple[Population, ...]:
             units,
             CORTEX,
             output="x",
-            ports=_ports("inhibition"),
+            ports=ports("excitation", "stimulus", "inhibition"),
             parameters={
                 "tau": p.tau_cortex,
                 "slope": p.slope_cortex,
@@ -120,7 +116,7 @@ def _populations(p: ACDCParameters) -> tuple[Population, ...]:
             actions,
             GO,
             output="g",
-            ports=_ports("inhibition", "modulation", "closed"),
+            ports=ports("excitation", "stimulus", "inhibition", "modulation", "closed"),
             parameters={"tau": p.tau_go, "leak": p.go_leak, "tonic_inhibition": p.go_inhibition},
             initial={"gain": p.gain, "noise": p.go_noise},
             each_step="g = clip(g, 0, inf)",
@@ -131,7 +127,7 @@ def _populations(p: ACDCParameters) -> tuple[Population, ...]:
             actions,
             ACTION,
             output="a",
-            ports=_ports("withheld"),
+            ports=ports("excitation", "stimulus", "withheld"),
             parameters={"tau": p.tau_action, "slope": p.slope_action, "threshold": p.threshold},
             each_step="a *= int(a > silence)\nfeedback = (1 - withheld) * a",
             before_trial="a = 0\nfeedback = 0",
@@ -141,7 +137,7 @@ def _populations(p: ACDCParameters) -> tuple[Population, ...]:
             actions,
             NOGO,
             output="n",
-            ports=_ports("modulation"),
+            ports=ports("excitation", "stimulus", "modulation"),
             parameters={"tau": p.tau_nogo},
             before_trial="n = 0",
         ),

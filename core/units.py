@@ -4,7 +4,7 @@ import math
 import numbers
 import re
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 from brian2 import Hz, Quantity, get_unit, have_same_dimensions, ms, second, us
@@ -130,7 +130,10 @@ Rate = Annotated[Quantity, PlainValidator(RATE.parse), PlainSerializer(RATE.form
 Frequency = Annotated[Quantity, PlainValidator(FREQUENCY.parse), PlainSerializer(FREQUENCY.format)]
 PositiveFrequency = Annotated[Frequency, AfterValidator(_positive)]
 Number = Annotated[float, BeforeValidator(_without_unit)]
-Numbers = Annotated[tuple[Number, ...], BeforeValidator(as_list)]
+_Item = TypeVar("_Item")
+Several = Annotated[tuple[_Item, ...], BeforeValidator(as_list)]
+Numbers = Several[Number]
+Rows = Annotated[tuple[Numbers, ...], BeforeValidator(as_lists)]
 
 
 def kind_of(name: str, default: Any) -> Any:

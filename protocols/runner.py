@@ -16,6 +16,7 @@ import numpy as np
 from triloop.circuits import Circuit
 from triloop.core.state import State, Streams
 from triloop.engine import Outcome, Phase, Simulator
+from triloop.protocols.outcomes import Outcomes
 from triloop.protocols.recording import Recorder
 
 
@@ -27,7 +28,7 @@ class _Stage:
     adjust: Callable[[State], State] = field(default=lambda state: state)
 
 
-class Runner(Simulator):
+class Runner:
     def __init__(
         self, circuit: Circuit, seed: int, recorder: Recorder, make: Callable[[Circuit], Simulator]
     ) -> None:
@@ -48,7 +49,7 @@ class Runner(Simulator):
     def changing(self) -> set[str]:
         return {key for stage in self._stages for key in stage.simulator.model.changing}
 
-    def run(self, states: Sequence[State], phase: Phase | Sequence[Phase]) -> list[Outcome]:
+    def run(self, states: Sequence[State], phase: Phase | Sequence[Phase]) -> Outcomes:
         if len(self._stages) == 1 and not self._recorder.variables:
             outcomes = self._stages[0].simulator.run(states, phase)
         else:
@@ -56,7 +57,7 @@ class Runner(Simulator):
             outcomes = self._in_pieces(list(states), phases)
         self.seconds += sum(outcome.seconds for outcome in outcomes)
         self.furthest_trial = max(self.furthest_trial, *(o.state.trials_done for o in outcomes))
-        return outcomes
+        return Outcomes(outcomes)
 
     def _in_pieces(self, states: list[State], phases: Sequence[Phase]) -> list[Outcome]:
         cuts = {stage.first_trial - 1 for stage in self._stages}

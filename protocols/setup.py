@@ -20,11 +20,13 @@ from triloop.protocols.runner import Runner
 
 MS = {"units": "ms"}
 HZ = {"units": "Hz"}
+PERCENT = {"units": "%"}
 
 
 @dataclass(frozen=True)
 class Findings:
     data: xr.Dataset
+    """Its subjects are numbered, and made the first dimension, when the result is put together."""
     states: Sequence[State]
     """What a later run continues from."""
     notes: Sequence[str] = ()
@@ -54,10 +56,20 @@ class Setup:
         return int(self.earlier.state.seed) if self.earlier else self.seed
 
     @property
+    def held(self) -> dict[str, float]:
+        """The settings with which a training phase obeys the parameter `learning`."""
+        return {} if self.parameters.learning else self.circuit.learning_off()
+
+    def generators(self, name: str, from_birth: bool = False) -> list[np.random.Generator]:
+        """One for each subject. Those `from_birth` draw the same under a continued run's seed."""
+        seed = self.birth_seed if from_birth else self.seed
+        return [Streams(seed, subject)(name) for subject in range(self.subjects)]
+
+    @property
     def simulation_seconds(self) -> float:
         return sum(simulator.seconds for simulator in self._simulators)
 
-    def start(self, circuit: Circuit, recorded: float = 0) -> tuple[Simulator, list[State]]:
+    def start(self, circuit: Circuit, recorded: float = 0) -> tuple[Runner, list[State]]:
         """A simulator for the circuit joined to its task, and each subject's first state.
 
         `recorded` is the most numbers that a phase will record of one subject. Knowing it now
@@ -82,7 +94,7 @@ class Setup:
     def newborn(self, circuit: Circuit) -> list[State]:
         return [circuit.initial_state(self.birth_seed, k) for k in range(self.subjects)]
 
-    def simulator(self, circuit: Circuit) -> Simulator:
+    def simulator(self, circuit: Circuit) -> Runner:
         """For a further circuit of the same experiment, whose subjects start afresh."""
         circuit.assembly.require_fits(self.subjects)
         runner = Runner(circuit, self.birth_seed, self.recorder, self._plain_simulator)

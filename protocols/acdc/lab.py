@@ -85,7 +85,7 @@ class Lab:
     @property
     def history(self) -> Array:
         """The training onsets in ms, by subject, trial and action."""
-        return _in_ms(self.watched("teacher.onset"))
+        return in_ms(self.watched("teacher.onset"))
 
     def watched(self, key: str) -> Array:
         width = self.circuit.populations[key.partition(".")[0]].size
@@ -102,7 +102,7 @@ class Lab:
     def train(self) -> None:
         """All rules at once or, with `freeze_order`, the timing rule alone in the end."""
         p = self.p
-        frozen = {} if p.learning else self.circuit.learning_off()
+        frozen = self.setup.held
         budget = (p.max_trials or 0) if p.trials is None else p.trials
         # An earlier run's verdict is about its own targets.
         self.states = [state.with_values({"teacher.exact": 0.0}) for state in self.states]
@@ -146,14 +146,14 @@ class Lab:
         outcomes = self.simulator.run(states or self.states, phase)
 
         def by_cue(key: str) -> Array:
-            stacked = np.array([outcome.each_trial[key] for outcome in outcomes])
-            return _in_ms(stacked.reshape(len(outcomes), rows, self.cues, self.actions))
+            stacked = outcomes.per_trial(key)
+            return in_ms(stacked.reshape(len(outcomes), rows, self.cues, self.actions))
 
         def own(key: str) -> Array:
             return by_cue(key)[:, :, self.cue_of, np.arange(self.actions)]
 
         def joined(key: str) -> Array:
-            stacked = np.array([outcome.each_step[key] for outcome in outcomes], np.float32)
+            stacked = outcomes.per_step(key).astype(np.float32)
             return stacked.reshape(len(outcomes), rows, -1, stacked.shape[-1])
 
         onsets = own("teacher.onset")
@@ -195,8 +195,8 @@ class Lab:
             replace(shared, trials=n, vary=self._cues(state.trials_done, n), label=label)
             for n, state in zip(trials, self.states, strict=True)
         ]
-        outcomes: list[Outcome] = self.simulator.run(self.states, phases)
-        self.states = [outcome.state for outcome in outcomes]
+        outcomes = self.simulator.run(self.states, phases)
+        self.states = outcomes.states
         for blocks, outcome in zip(self._history, outcomes, strict=True):
             blocks.append(outcome)
 
@@ -208,6 +208,6 @@ class Lab:
         return {"cortex.shown_cue": shown, "teacher.shown_cue": shown}
 
 
-def _in_ms(seconds: Array) -> Array:
+def in_ms(seconds: Array) -> Array:
     """The teacher leaves zero where nothing fired."""
     return np.where(seconds > 0, np.round(1000 * seconds, 6), np.nan)

@@ -11,7 +11,7 @@ from triloop.circuits import acdc_parameters
 from triloop.circuits.acdc_parameters import PAPER, ACDCParameters
 from triloop.core.errors import InputError
 from triloop.core.parameters import OURS, parameter
-from triloop.core.units import TIME, Duration, Number, Sequences, Time, as_list
+from triloop.core.units import TIME, Duration, Number, Sequences, Several, Time
 from triloop.tasks.files import is_a_file, names_a_file
 from triloop.tasks.rhythm import pitch_of
 from triloop.tasks.rhythm_files import read_rhythm
@@ -58,9 +58,7 @@ class SequenceParameters(ACDCParameters):
     track: Text | None = parameter(None, "of a MIDI file with several melodies")
     lead_in: Duration = parameter(200 * ms, "added to a file that starts in its first 40 ms")
     source: str = parameter("", "the file that the targets were read from")
-    pitches: Annotated[tuple[Pitch, ...], BeforeValidator(as_list)] | None = parameter(
-        None, "note of each action, such as C4 or 60"
-    )
+    pitches: Several[Pitch] | None = parameter(None, "note of each action, such as C4 or 60")
     sound: bool | None = parameter(None, "write MIDI and WAV; auto is for a rhythm file")
     faster: Number = parameter(1.2, "gain of the faster version in sound", PAPER, gt=0)
     slower: Number = parameter(0.9, "gain of the slower version in sound", PAPER, gt=0)

@@ -17,24 +17,8 @@ from triloop.protocols.acdc.lab import Lab
 from triloop.protocols.acdc.parameters import SequenceParameters
 from triloop.protocols.setup import MS, Findings, Setup
 
-BOSSA_NOVA = [
-    210,
-    530,
-    630,
-    730,
-    1210,
-    1310,
-    1410,
-    1700,
-    1910,
-    2120,
-    2330,
-    2540,
-    2750,
-    3070,
-    3170,
-    3270,
-]
+BOSSA_NOVA = [210, 530, 630, 730, 1210, 1310, 1410, 1700]
+BOSSA_NOVA += [1910, 2120, 2330, 2540, 2750, 3070, 3170, 3270]
 _TRACES = {
     "cortex": ("cortex.x", "unit"),
     "go": ("go.g", "action"),
@@ -77,7 +61,6 @@ def findings(lab: Lab, own: xr.Dataset | None = None, history: str = "training_o
             },
         },
         coords={
-            "subject": np.arange(len(lab.states)),
             "trial": 1 + np.arange(onsets.shape[1]),
             "action": 1 + np.arange(lab.actions),
             "cue": ("action", 1 + lab.cue_of),

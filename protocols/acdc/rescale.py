@@ -5,13 +5,13 @@ from typing import Annotated
 
 import numpy as np
 import xarray as xr
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from triloop.circuits.acdc_parameters import PAPER
 from triloop.core.claims import Claim
 from triloop.core.parameters import OURS, parameter
 from triloop.core.protocol import NO_LEARNING
-from triloop.core.units import Number, as_list
+from triloop.core.units import Number, Several
 from triloop.figures import acdc_published as published
 from triloop.figures.acdc_rescale import draw
 from triloop.protocols.acdc.common import (
@@ -26,7 +26,7 @@ from triloop.protocols.acdc.parameters import SequenceParameters, presets
 from triloop.protocols.acdc.record import findings, intervals, trained
 from triloop.protocols.setup import MS, Findings, Setup
 
-Gains = Annotated[tuple[Annotated[Number, Field(ge=0.01)], ...], BeforeValidator(as_list)]
+Gains = Several[Annotated[Number, Field(ge=0.01)]]
 
 
 class RescaleParameters(SequenceParameters):

@@ -6,14 +6,14 @@ from typing import Annotated
 import numpy as np
 import xarray as xr
 from brian2 import ms
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from triloop.circuits import Circuit, Wire
 from triloop.circuits.acdc_parameters import PAPER
 from triloop.core.claims import Claim, mean_within
 from triloop.core.parameters import OURS, parameter
 from triloop.core.protocol import Control
-from triloop.core.units import Number, as_list
+from triloop.core.units import Number, Several
 from triloop.figures.acdc_variability import draw
 from triloop.protocols.acdc.common import ANY_RHYTHM, acdc_protocol, playing
 from triloop.protocols.acdc.parameters import SequenceParameters, presets
@@ -22,7 +22,7 @@ from triloop.protocols.setup import MS, Findings, Setup
 from triloop.tasks.sequence import stopwatch
 
 NO_NOISE = "no-noise"
-Noises = Annotated[tuple[Annotated[Number, Field(ge=0)], ...], BeforeValidator(as_list)]
+Noises = Several[Annotated[Number, Field(ge=0)]]
 
 
 class VariabilityParameters(SequenceParameters):

@@ -24,8 +24,6 @@ from triloop.protocols.action.lab import (
     STEPS,
     Lab,
     circuit_of,
-    of_trials,
-    states_of,
 )
 from triloop.protocols.setup import Findings, Setup
 from triloop.tasks import arena
@@ -58,21 +56,21 @@ def experiment(setup: Setup) -> Findings:
     taught = lab.run(states, lab.episodes(p.trials, **schedule))
     raw = lab.run(states, lab.episodes(p.trials, set=RAW_REWARD, **schedule))
 
-    value, policy = lab.probe(states_of(taught))
+    value, policy = lab.probe(taught.states)
     course = ("subject", "episode")
     data = xr.Dataset(
         {
-            "episode_return": (course, of_trials(taught, RETURN)),
-            "episode_steps": (course, of_trials(taught, STEPS).astype(int)),
-            "discounted_return": (course, of_trials(taught, DISCOUNTED)),
-            "discounted_return_raw_reward": (course, of_trials(raw, DISCOUNTED)),
+            "episode_return": (course, taught.per_trial(RETURN)[..., 0]),
+            "episode_steps": (course, taught.per_trial(STEPS)[..., 0].astype(int)),
+            "discounted_return": (course, taught.per_trial(DISCOUNTED)[..., 0]),
+            "discounted_return_raw_reward": (course, raw.per_trial(DISCOUNTED)[..., 0]),
             "value": (("subject", "task_state"), value),
             "policy": (("subject", "task_state", "action"), policy),
             "acted_in": (("subject", "task_state"), [task.acted_in for task in tasks]),
             **_worths(tasks, policy, p.discount),
             **_map(lab.task),
         },
-        coords={"subject": np.arange(setup.subjects), "episode": 1 + np.arange(p.trials)},
+        coords={"episode": 1 + np.arange(p.trials)},
         attrs={"task": p.task if not p.transitions else "table"},
     )
     if p.cells == "rate":
@@ -81,7 +79,7 @@ def experiment(setup: Setup) -> Findings:
     notes = [f"The learned policy earns {learned:.3g} an episode, and the optimal one {best:.3g}."]
     if p.planner and p.slots < lab.task.branching:
         notes.append(f"The planner holds {p.slots} of up to {lab.task.branching} successors.")
-    return Findings(data, states_of(taught), notes)
+    return Findings(data, taught.states, notes)
 
 
 def _worths(tasks: list[DecisionTask], policies: Array, discount: float) -> dict[str, Any]:
@@ -121,7 +119,7 @@ def _benches(setup: Setup) -> xr.Dataset:
         walls = arena.settings(grid(changes["task"], doors_shut=True)) if shut else {}
         phase: Phase = lab.episodes(BENCH_EPISODES, set=walls, label="small mazes")
         outcomes = lab.run(states, phase)
-        return lab, of_trials(outcomes, STEPS), states_of(outcomes)
+        return lab, outcomes.per_trial(STEPS)[..., 0], outcomes.states
 
     def goalward_where_never_been(code: str) -> Array:
         lab, _, states = trained(shut=True, task=UNSEEN_CELLS, code=code)
@@ -144,7 +142,7 @@ def _benches(setup: Setup) -> xr.Dataset:
             "arms": ["distinct", "alike"],
             "run": 1 + np.arange(BENCH_EPISODES),
         },
-    ).transpose("subject", ...)
+    )
 
 
 def claims(data: xr.Dataset) -> list[Claim]:

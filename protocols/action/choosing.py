@@ -1,21 +1,18 @@
 """How a user names a decision task: built in, drawn, from Gymnasium, or as a table."""
 
 from functools import lru_cache
-from typing import Annotated, Any, Literal
-
-from pydantic import BeforeValidator
+from typing import Any, Literal
 
 from triloop.core.errors import InputError, require_known
 from triloop.core.parameters import OURS, parameter
 from triloop.core.state import Streams
-from triloop.core.units import Number, Numbers, as_lists
+from triloop.core.units import Number, Numbers, Rows
 from triloop.protocols.action.lab import DecisionParameters
 from triloop.tasks import decisions, grids
 from triloop.tasks.decision_files import names_a_task_file, read_task
 from triloop.tasks.decisions import DecisionTask
 from triloop.tasks.environments import from_gymnasium
 
-Rows = Annotated[tuple[Numbers, ...], BeforeValidator(as_lists)]
 CORRIDOR = "S..........G"
 ARMS = 0.8, 0.2
 

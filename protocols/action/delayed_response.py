@@ -28,9 +28,6 @@ from triloop.protocols.action.lab import (
     DecisionParameters,
     Lab,
     circuit_of,
-    of_steps,
-    of_trials,
-    states_of,
 )
 from triloop.protocols.setup import HZ, Findings, Setup
 from triloop.tasks import arena, levers
@@ -77,12 +74,12 @@ def experiment(setup: Setup) -> Findings:
             assert task.features is not None
             shown = arena.settings(task) | {"senses.w": task.features.ravel()} | lesion
             outcomes = lab.run(states, lab.episodes(p.trials, set=shown, each_step=[DOPAMINE]))
-            states = states_of(outcomes)
-            burst = of_steps(outcomes, DOPAMINE) * float(p.dopamine_gain / Hz)
+            states = outcomes.states
+            burst = outcomes.per_step(DOPAMINE)[..., 0] * float(p.dopamine_gain / Hz)
             burst -= float(p.dopamine_baseline / Hz)
-            last = of_trials(outcomes, STEPS).astype(int)[..., None]
+            last = outcomes.per_trial(STEPS)[..., 0].astype(int)[..., None]
             at_reward = np.take_along_axis(burst, last, axis=2)[..., 0]
-            blocks.append([of_trials(outcomes, RETURN), burst[..., 0], at_reward])
+            blocks.append([outcomes.per_trial(RETURN)[..., 0], burst[..., 0], at_reward])
         return list(np.concatenate(blocks, axis=-1)), states
 
     (correct, at_cue, at_reward), states = train(start)
@@ -96,7 +93,7 @@ def experiment(setup: Setup) -> Findings:
             "cue_response": (course, at_cue, HZ),
             "reward_response": (course, np.where(correct > 0, at_reward, np.nan), HZ),
         },
-        coords={"subject": np.arange(setup.subjects), "trial": 1 + np.arange(3 * p.trials)},
+        coords={"trial": 1 + np.arange(3 * p.trials)},
     )
     return Findings(data, states)
 

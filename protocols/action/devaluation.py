@@ -17,7 +17,6 @@ from triloop.core.parameters import OURS, parameter
 from triloop.core.protocol import NO_LEARNING, NO_LEARNING_CONTROL, Control, Protocol
 from triloop.core.state import Array, State
 from triloop.core.units import Duration, Number
-from triloop.engine import Outcome
 from triloop.figures.devaluation import draw
 from triloop.protocols.action.lab import (
     ACTION,
@@ -25,9 +24,8 @@ from triloop.protocols.action.lab import (
     DecisionParameters,
     Lab,
     circuit_of,
-    of_steps,
-    states_of,
 )
+from triloop.protocols.outcomes import Outcomes
 from triloop.protocols.setup import Findings, Setup
 from triloop.tasks import arena
 from triloop.tasks.decisions import DecisionTask
@@ -82,29 +80,30 @@ def experiment(setup: Setup) -> Findings:
     watched = (ACTION, STATE, SHARE)
     per_minute = float(MINUTE / p.td_step)
 
-    def pressing(outcomes: list[Outcome]) -> Array:
-        pressed = (of_steps(outcomes, ACTION) == PRESS) & (of_steps(outcomes, STATE) != FOOD)
+    def pressing(outcomes: Outcomes) -> Array:
+        action, state = (outcomes.per_step(name)[..., 0] for name in (ACTION, STATE))
+        pressed = (action == PRESS) & (state != FOOD)
         return np.asarray(per_minute * pressed[..., :-1].mean(axis=-1))
 
     def devalue_and_test(states: list[State], food: float) -> tuple[Array, Array]:
         cage = arena.settings(p.schedule(food=food))
         cage[arena.OPENING] = arena.opening_in(lab.task, FOOD)
         fed = lab.run(states, lab.episodes(p.meals, steps=1, set=cage, each_step=[ACTION]))
-        eaten = (of_steps(fed, ACTION)[:, -(p.meals // 4 or 1) :, 0] == EAT).mean(axis=1)
+        eaten = (fed.per_step(ACTION)[:, -(p.meals // 4 or 1) :, 0, 0] == EAT).mean(axis=1)
         empty = arena.settings(p.schedule(armed=False))
         test = lab.episodes(1, steps=p.steps(p.test), set=empty, each_step=watched)
-        return pressing(lab.run(states_of(fed), test))[:, 0], eaten
+        return pressing(lab.run(fed.states, test))[:, 0], eaten
 
     tests, courses, shares, kept = [], [], [], naive
     for lesion, count in product(LESIONS, (p.brief_trials, p.trials)):
         states = [state.with_values(LESIONS[lesion]) for state in naive]
         trained = lab.run(states, lab.episodes(count, each_step=watched, label="training"))
-        tests.append([devalue_and_test(states_of(trained), food) for food in (1, -p.sickness)])
+        tests.append([devalue_and_test(trained.states, food) for food in (1, -p.sickness)])
         if len(tests) % 2 == 0:
             courses.append(pressing(trained))
-            at_lever = of_steps(trained, STATE) != FOOD
-            shares.append(of_steps(trained, SHARE).mean(axis=-1, where=at_lever))
-            kept = states_of(trained) if lesion == "sham" else kept
+            at_lever = trained.per_step(STATE)[..., 0] != FOOD
+            shares.append(trained.per_step(SHARE)[..., 0].mean(axis=-1, where=at_lever))
+            kept = trained.states if lesion == "sham" else kept
 
     table: Array = np.array(tests).reshape((2, 2, 2, 2, -1))
     groups, course = ("lesion", "training", "outcome", "subject"), ("lesion", "subject", "trial")
@@ -116,14 +115,13 @@ def experiment(setup: Setup) -> Findings:
             "planner_share": (course, shares),
         },
         coords={
-            "subject": np.arange(setup.subjects),
             "lesion": list(LESIONS),
             "training": TRAINING,
             "outcome": OUTCOMES,
             "trial": 1 + np.arange(p.trials),
         },
     )
-    return Findings(data.transpose("subject", ...), kept)
+    return Findings(data, kept)
 
 
 def claims(data: xr.Dataset) -> list[Claim]:

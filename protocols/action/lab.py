@@ -13,7 +13,9 @@ from triloop.circuits.planner import LEARNING
 from triloop.circuits.wiring import one_to_one, pairs
 from triloop.core.parameters import OURS, parameter
 from triloop.core.state import Array, State
-from triloop.engine import Outcome, Phase, Simulator
+from triloop.engine import Phase
+from triloop.protocols.outcomes import Outcomes
+from triloop.protocols.runner import Runner
 from triloop.protocols.setup import Setup
 from triloop.tasks import arena
 from triloop.tasks.decisions import DecisionTask
@@ -86,7 +88,7 @@ def in_world(circuit: Circuit, task: DecisionTask) -> Circuit:
 class Lab:
     circuit: Circuit
     task: DecisionTask
-    simulator: Simulator
+    simulator: Runner
 
     @classmethod
     def start(
@@ -131,7 +133,7 @@ class Lab:
             **options,
         )
 
-    def run(self, states: Sequence[State], phase: Phase | Sequence[Phase]) -> list[Outcome]:
+    def run(self, states: Sequence[State], phase: Phase | Sequence[Phase]) -> Outcomes:
         return self.simulator.run(states, phase)
 
     def probe(self, states: Sequence[State]) -> tuple[Array, Array]:
@@ -148,20 +150,4 @@ class Lab:
             label="probing",
         )
         outcomes = self.run(states, phase)
-        return of_steps(outcomes, value)[:, :, 0], np.array(
-            [o.each_trial[chance] for o in outcomes]
-        )
-
-
-def of_trials(outcomes: Sequence[Outcome], variable: str) -> Array:
-    """The first element's recording, by subject and episode."""
-    return np.array([outcome.each_trial[variable] for outcome in outcomes])[..., 0]
-
-
-def of_steps(outcomes: Sequence[Outcome], variable: str) -> Array:
-    """The first element's recording, by subject, episode and decision."""
-    return np.array([outcome.each_step[variable] for outcome in outcomes])[..., 0]
-
-
-def states_of(outcomes: Sequence[Outcome]) -> list[State]:
-    return [outcome.state for outcome in outcomes]
+        return outcomes.per_step(value)[:, :, 0, 0], outcomes.per_trial(chance)

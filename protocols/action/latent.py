@@ -22,8 +22,6 @@ from triloop.protocols.action.lab import (
     DecisionParameters,
     Lab,
     circuit_of,
-    of_trials,
-    states_of,
 )
 from triloop.protocols.setup import Findings, Setup
 from triloop.tasks import arena
@@ -75,11 +73,11 @@ def experiment(setup: Setup) -> Findings:
             amounts = np.where(food[:, None], naive[0].values[arena.AMOUNT], empty[arena.AMOUNT])
             phase = lab.episodes(p.trials, vary={arena.AMOUNT: amounts}, label=f"food {group}")
             groups[group] = lab.run(naive, phase)
-        further = lab.run(states_of(groups["delayed"]), lab.episodes(p.overtraining))
-        trained = states_of(further)
+        further = lab.run(groups["delayed"].states, lab.episodes(p.overtraining))
+        trained = further.states
         blocked = lab.run(trained, lab.episodes(p.blocked_days, set=shut, label="door shut"))
-        around = np.hstack([of_trials(further, STEPS)[:, -1:], of_trials(blocked, STEPS)])
-        return [of_trials(runs, STEPS) for runs in groups.values()], around, trained
+        around = np.hstack([further.per_trial(STEPS)[:, -1:], blocked.per_trial(STEPS)])[..., 0]
+        return [runs.per_trial(STEPS)[..., 0] for runs in groups.values()], around, trained
 
     both = study(*Lab.start(setup, recorded=2 * (p.trials + p.blocked_days)))
     alone = setup.circuit.with_parameters(w=0, arbiter="fixed", planner=p.planner, sweeps=1)
@@ -92,7 +90,6 @@ def experiment(setup: Setup) -> Findings:
             "shortest_detour": ((), p.decision_task(doors_shut=True).fewest_steps),
         },
         coords={
-            "subject": np.arange(setup.subjects),
             "controller": CONTROLLERS,
             "group": GROUPS,
             "trial": days,
@@ -100,7 +97,7 @@ def experiment(setup: Setup) -> Findings:
         },
         attrs={"reward_day": p.reward_day},
     )
-    return Findings(data.transpose("subject", ...), both[2])
+    return Findings(data, both[2])
 
 
 def claims(data: xr.Dataset) -> list[Claim]:

@@ -18,7 +18,7 @@ from triloop.core.claims import Claim, mean_within
 from triloop.core.errors import InputError
 from triloop.core.parameters import OURS, parameter
 from triloop.core.protocol import NO_LEARNING, NO_LEARNING_CONTROL, Control, Protocol
-from triloop.core.state import Array, State, Streams
+from triloop.core.state import Array, State
 from triloop.core.units import Number
 from triloop.figures.two_step import draw
 from triloop.protocols.action import stay_analysis
@@ -30,9 +30,6 @@ from triloop.protocols.action.lab import (
     DecisionParameters,
     Lab,
     circuit_of,
-    of_steps,
-    of_trials,
-    states_of,
 )
 from triloop.protocols.setup import HZ, Findings, Setup
 from triloop.tasks import arena, levers
@@ -138,8 +135,7 @@ def experiment(setup: Setup) -> Findings:
     practice = 0 if states[0].trials_done else p.practice
     done = max(states[0].trials_done - p.practice, 0)
     chances = np.zeros((setup.subjects, practice + p.trials, lab.task.state.size))
-    for k, own in enumerate(chances):
-        rng = Streams(setup.birth_seed, k)("drift")
+    for own, rng in zip(chances, setup.generators("drift", from_birth=True), strict=True):
         own[practice:] = levers.drifting_chances(rng, done + p.trials, p.drift)[done:]
     chances = arena.with_openings(lab.task, chances, 1)
 
@@ -147,16 +143,18 @@ def experiment(setup: Setup) -> Findings:
         watched = [ACTION, STATE, DOPAMINE]
         phase = lab.episodes(practice + p.trials, each_step=watched, each_trial=[RETURN])
         outcomes = lab.run(states, [replace(phase, vary={arena.CHANCE: c}) for c in chances])
-        choices, places, dopamine = (of_steps(outcomes, name)[:, practice:] for name in watched)
+        choices, places, dopamine = (
+            outcomes.per_step(name)[:, practice:, :, 0] for name in watched
+        )
         choices, reached = choices.astype(np.int8), places[..., 1].astype(np.int8) - 1
         return {
             "choice": choices[..., 0],
             "common": (reached == choices[..., 0]).astype(np.int8),
             "second_state": reached,
             "second_choice": choices[..., 1],
-            "reward": of_trials(outcomes, RETURN)[:, practice:].astype(np.int8),
+            "reward": outcomes.per_trial(RETURN)[:, practice:, 0].astype(np.int8),
             "dopamine": dopamine[..., 1] * float(p.dopamine_gain / Hz),
-        }, states_of(outcomes)
+        }, outcomes.states
 
     played, states = play(lab, states)
     learners = [played] + [
@@ -181,7 +179,6 @@ def experiment(setup: Setup) -> Findings:
             "human_stay": ("after", PEOPLE, {"source": "Kool, Cushman & Gershman (2016)"}),
         },
         coords={
-            "subject": np.arange(setup.subjects),
             "trial": 1 + np.arange(p.trials),
             "learner": list(LEARNERS),
             "after": stay_analysis.CASES,
@@ -189,7 +186,7 @@ def experiment(setup: Setup) -> Findings:
             "part": ["model-free", "model-based"],
         },
     )
-    return Findings(data.transpose("subject", ...), states)
+    return Findings(data, states)
 
 
 def claims(data: xr.Dataset) -> list[Claim]:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import numpy as np
 import xarray as xr
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from triloop.circuits import Circuit
 from triloop.circuits.cerebellar_layer import PAPER, LayerParameters, anatomy, cell_count
@@ -14,17 +14,18 @@ from triloop.core.errors import InputError
 from triloop.core.memory import COPIES_OF_AN_OUTCOME, require_memory
 from triloop.core.parameters import OURS, parameter
 from triloop.core.protocol import NO_LEARNING, NO_LEARNING_CONTROL, Control, Protocol
-from triloop.core.state import Array, State, Streams
-from triloop.core.units import Number, as_list
-from triloop.engine import Outcome, Phase, Simulator
+from triloop.core.state import Array, State
+from triloop.core.units import Number, Several
+from triloop.engine import Outcome, Phase
 from triloop.figures.granule_expansion import draw
+from triloop.protocols.runner import Runner
 from triloop.protocols.setup import Findings, Setup
 
 FIXED_CELLS, LINEAR = "fixed-cells", "linear"
 XOR_TESTS = 50
 """Noisy copies of each of its four patterns."""
 
-Counts = Annotated[tuple[Annotated[int, Field(ge=1)], ...], BeforeValidator(as_list)]
+Counts = Several[Annotated[int, Field(ge=1)]]
 
 
 class ExpansionParameters(LayerParameters):
@@ -102,8 +103,7 @@ def _classify(setup: Setup, inputs: int) -> list[tuple[float, float, float]]:
     p: Any = circuit.resolved
     simulator, found = setup.simulator(circuit), []
     # One subject at a time, as the recording of all granule cells is large.
-    for subject in range(setup.subjects):
-        rng = Streams(setup.seed, subject)("patterns")
+    for subject, rng in enumerate(setup.generators("patterns")):
         patterns = rng.normal(size=(p.patterns, p.mossy_fibres))
         halves = np.resize([-1.0, 1.0], p.patterns)
         wanted = rng.permuted(np.tile(halves[:, None], p.purkinje_cells), axis=0)
@@ -124,7 +124,7 @@ def _classify(setup: Setup, inputs: int) -> list[tuple[float, float, float]]:
 
 
 def _xor(
-    setup: Setup, circuit: Circuit, simulator: Simulator, states: list[State]
+    setup: Setup, circuit: Circuit, simulator: Runner, states: list[State]
 ) -> tuple[Array, list[State]]:
     """Each half of the mossy fibres shows one of two patterns. The answer is whether they match.
 
@@ -135,15 +135,14 @@ def _xor(
     wanted = np.where(choices[:, :1] == choices[:, 1:], 1.0, -1.0)
     fibres = np.arange(p.mossy_fibres)
     lessons, tests = [], []
-    for subject in range(setup.subjects):
-        rng = Streams(setup.birth_seed, subject)("xor")
+    for rng in setup.generators("xor", from_birth=True):
         patterns = rng.normal(size=(2, fibres.size))[choices[:, fibres % 2], fibres]
         lessons.append(
             _showing(circuit, patterns, wanted, feedback=1.0, trials=p.trials, label="XOR")
         )
         copies = _noisy(rng, np.tile(patterns, (XOR_TESTS, 1)), p.noise)
         tests.append(_showing(circuit, copies, each_step=["purkinje.activity"], label="XOR"))
-    trained = [outcome.state for outcome in simulator.run(states, lessons)]
+    trained = simulator.run(states, lessons).states
     answers = np.tile(wanted, (XOR_TESTS, 1))
     errors = [[_errors(o, answers) for o in simulator.run(it, tests)] for it in (states, trained)]
     return np.transpose(errors), trained
@@ -168,7 +167,6 @@ def experiment(setup: Setup) -> Findings:
             "xor_error": (("subject", "layer", "stage"), np.stack([expanded, unexpanded], 1)),
         },
         coords={
-            "subject": np.arange(setup.subjects),
             "inputs": list(p.inputs),
             "layer": ["expanded", "linear"],
             "stage": ["before", "after"],

@@ -15,7 +15,7 @@ from triloop.core.parameters import OURS, parameter
 from triloop.core.protocol import NO_LEARNING, Control
 from triloop.core.state import Array, State
 from triloop.core.units import TIME, Duration, Number
-from triloop.engine import Outcome, Phase, Simulator
+from triloop.engine import Phase
 from triloop.figures.eyeblink import draw
 from triloop.protocols.cerebellum.rig import (
     NO_OLIVE,
@@ -28,6 +28,8 @@ from triloop.protocols.cerebellum.rig import (
     delayed,
     to_save,
 )
+from triloop.protocols.outcomes import Outcomes
+from triloop.protocols.runner import Runner
 from triloop.protocols.setup import HZ, MS, Findings, Setup
 from triloop.tasks.eyelid import eyelid
 
@@ -103,11 +105,11 @@ def with_task(circuit: Circuit) -> Circuit:
 class Chamber:
     p: Any
     grid: Grid
-    simulator: Simulator
+    simulator: Runner
     switches: list[str]
     """The variables that turn learning on."""
 
-    def run(self, states: list[State], kinds: str, label: str, *more: str) -> list[Outcome]:
+    def run(self, states: list[State], kinds: str, label: str, *more: str) -> Outcomes:
         """A trial for each letter: Paired, Cue alone, Air alone, or a Test without learning."""
         kind = np.array(list(kinds), str)
         vary = {
@@ -125,7 +127,7 @@ class Chamber:
         )
         return self.simulator.run(states, phase)
 
-    def traces(self, outcomes: list[Outcome]) -> tuple[Array, Array]:
+    def traces(self, outcomes: Outcomes) -> tuple[Array, Array]:
         """The lid's closure and the Purkinje cells' mean rate, by subject, trial and time."""
         closure = self.grid.values(outcomes, "eyelid.closure")[..., 0]
         return closure, self.grid.rates(outcomes, "purkinje").mean(-1)
@@ -147,7 +149,7 @@ def experiment(setup: Setup) -> Findings:
     probed_after = np.unique(np.linspace(0, p.trials, PROBES).round().astype(int))
     kinds = "".join("P" * block + "T" * p.repeats for block in np.diff(probed_after, prepend=0))
     acquisition = chamber.run(start, kinds, "acquisition")
-    trained = [outcome.state for outcome in acquisition]
+    trained = acquisition.states
     later = "C" * p.extinction_trials + "P" * p.relearning_trials
     blocks = [acquisition] + ([chamber.run(trained, later, "extinction")] if later else [])
     is_probe = np.array(list(kinds + later)) == "T"
@@ -185,7 +187,6 @@ def experiment(setup: Setup) -> Findings:
             "granule_rate": (("granule", "time"), _granules(chamber, start[0]), HZ),
         },
         coords={
-            "subject": np.arange(len(start)),
             "probe": probed_after,
             "group": list(groups),
             "trial": 1 + np.arange(sum(counts)),

@@ -88,10 +88,8 @@ def experiment(setup: Setup) -> Findings:
         Phase(
             trials,
             grid.duration,
-            {} if p.learning else setup.circuit.learning_off(),
-            vary={
-                "eye.turn_amplitude": p.turn_velocity * row,
-            },
+            setup.held,
+            vary={"eye.turn_amplitude": p.turn_velocity * row},
             each_step=[
                 "eye.velocity",
                 "purkinje.spikes",
@@ -126,7 +124,6 @@ def experiment(setup: Setup) -> Findings:
             "off_direction": ("cell", off_direction),
         },
         coords={
-            "subject": np.arange(len(states)),
             "trial": 1 + np.arange(trials),
             "cell": np.arange(p.purkinje_cells),
             "time": ("time", grid.times, MS),
@@ -145,7 +142,7 @@ def experiment(setup: Setup) -> Findings:
         for k in range(len(states))
     ]
     data = data.merge(xr.concat(analyses, "subject"))
-    return Findings(data, [to_save(outcome.state) for outcome in outcomes])
+    return Findings(data, list(map(to_save, outcomes.states)))
 
 
 def _mean(values: Array) -> Any:

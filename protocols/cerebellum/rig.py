@@ -1,6 +1,6 @@
 """What the cerebellar experiments share: their parameters, a sampling grid, and the presets."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
@@ -16,7 +16,7 @@ from triloop.core.parameters import OURS, parameter
 from triloop.core.protocol import NO_LEARNING_CONTROL, Control, Protocol
 from triloop.core.state import Array, State
 from triloop.core.units import TIME, Time
-from triloop.engine import Outcome
+from triloop.protocols.outcomes import Outcomes
 from triloop.tasks.eye import nerve
 
 NO_OLIVE = "no-olive"
@@ -66,15 +66,15 @@ class Grid:
         """As a time in the trial."""
         return (self.lead + time) * ms
 
-    def values(self, outcomes: Sequence[Outcome], variable: str) -> Array:
+    def values(self, outcomes: Outcomes, variable: str) -> Array:
         """By run, trial, time and element."""
-        samples = np.array([outcome.each_step[variable] for outcome in outcomes])
+        samples = outcomes.per_step(variable)
         return np.asarray((samples[:, :, 1:] + samples[:, :, :-1]) / 2)
 
-    def increments(self, outcomes: Sequence[Outcome], counter: str) -> Array:
-        return np.diff([outcome.each_step[counter] for outcome in outcomes], axis=2)
+    def increments(self, outcomes: Outcomes, counter: str) -> Array:
+        return np.diff(outcomes.per_step(counter), axis=2)
 
-    def rates(self, outcomes: Sequence[Outcome], population: str) -> Array:
+    def rates(self, outcomes: Outcomes, population: str) -> Array:
         """In Hz."""
         return self.increments(outcomes, f"{population}.spikes") * (1000 / self.width)
 

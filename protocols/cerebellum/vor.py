@@ -17,10 +17,11 @@ from triloop.core.parameters import OURS, parameter
 from triloop.core.protocol import NO_LEARNING, Control
 from triloop.core.state import Array, State
 from triloop.core.units import FREQUENCY, Duration, Frequency, Number
-from triloop.engine import Phase, Simulator
+from triloop.engine import Phase
 from triloop.figures.vor import draw
 from triloop.protocols.cerebellum.oculomotor import OculomotorParameters, with_eye
 from triloop.protocols.cerebellum.rig import TOLERATED, Delay, Grid, cerebellar_protocol, to_save
+from triloop.protocols.runner import Runner
 from triloop.protocols.setup import HZ, MS, Findings, Setup
 from triloop.tasks.eye import afferent_weights, eye, head, slip_detectors
 
@@ -97,7 +98,7 @@ class Training:
 
 
 def _train(
-    setup: Setup, simulator: Simulator, start: list[State], conditions: list[tuple[Quantity, float]]
+    setup: Setup, simulator: Runner, start: list[State], conditions: list[tuple[Quantity, float]]
 ) -> Training:
     """Each condition is a frequency and a gain. A test is in the dark, with learning off."""
     p: Any = setup.parameters
@@ -131,7 +132,7 @@ def _train(
     return Training(
         (in_phase + 1j * leading).reshape(*shape, -1),
         last.reshape(*shape, *last.shape[1:]),
-        [to_save(outcome.state) for outcome in outcomes[:: len(conditions)]],
+        list(map(to_save, outcomes.states[:: len(conditions)])),
     )
 
 
@@ -167,7 +168,6 @@ def experiment(setup: Setup) -> Findings:
             "slip": (("subject", "trace", "frequency", "block"), errors / (p.gain_tried - 1)),
         },
         coords={
-            "subject": np.arange(len(start)),
             "condition": list(targets),
             "block": np.arange(p.trials + 2),
             "trace": list(traces),

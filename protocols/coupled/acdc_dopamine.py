@@ -22,7 +22,7 @@ from triloop.protocols.coupled.rewarded import (
     paying,
 )
 from triloop.protocols.recording import Recorder
-from triloop.protocols.setup import MS, Findings, Setup
+from triloop.protocols.setup import MS, PERCENT, Findings, Setup
 
 TEACHERS = ["dopamine", "raw reward", "delta rule"]
 NEAR_ENOUGH = 10
@@ -49,17 +49,16 @@ def experiment(setup: Setup) -> Findings:
             "target": ("action", np.round(p.onsets / ms, 6), MS),
             "onset": (("teacher", "subject", "trial", "action"), history, MS),
             "playback": (("teacher", "subject", "action"), played, MS),
-            "error": (("teacher", "subject", "trial"), interval_error(history, p), {"units": "%"}),
-            "playback_error": (("teacher", "subject"), interval_error(played, p), {"units": "%"}),
+            "error": (("teacher", "subject", "trial"), interval_error(history, p), PERCENT),
+            "playback_error": (("teacher", "subject"), interval_error(played, p), PERCENT),
         },
         coords={
-            "subject": np.arange(setup.subjects),
             "teacher": TEACHERS,
             "trial": 1 + np.arange(p.trials),
             "action": 1 + np.arange(p.actions),
         },
     )
-    return Findings(data.transpose("subject", ...), labs[0].states)
+    return Findings(data, labs[0].states)
 
 
 def claims(data: xr.Dataset) -> list[Claim]:

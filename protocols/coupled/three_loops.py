@@ -18,11 +18,11 @@ from triloop.circuits.wiring import pairs
 from triloop.core.claims import Claim, share_at_least
 from triloop.core.parameters import OURS, parameter
 from triloop.core.protocol import NO_LEARNING, NO_LEARNING_CONTROL, Protocol
-from triloop.core.state import Array, State
+from triloop.core.state import Array
 from triloop.core.units import Duration, Number
 from triloop.engine import Phase
 from triloop.figures.three_loops import draw
-from triloop.protocols.acdc.lab import Lab
+from triloop.protocols.acdc.lab import Lab, in_ms
 from triloop.protocols.coupled.rewarded import (
     HYPOTHESIS,
     PRESET,
@@ -88,11 +88,9 @@ def experiment(setup: Setup) -> Findings:
         label="testing",
     )
     outcomes = lab.simulator.run(lab.states, test)
-    onsets, right, strayed = (
-        np.array([o.each_trial[k] for o in outcomes]) for k in test.each_trial
-    )
-    onsets = np.where(onsets > 0, 1000 * onsets, np.nan)
-    offset = np.array([o.each_step[OFFSET][..., 0].mean(axis=0) for o in outcomes])
+    onsets, right, strayed = (outcomes.per_trial(k) for k in test.each_trial)
+    onsets = in_ms(onsets)
+    offset = outcomes.per_step(OFFSET)[..., 0].mean(axis=1)
 
     def measures(onsets: Array, right: Array, strayed: Array) -> dict[str, Array]:
         """Those of a movement are NaN in a trial that has none."""
@@ -122,14 +120,12 @@ def experiment(setup: Setup) -> Findings:
             "target": ("action", np.round(p.onsets / ms, 6), MS),
         },
         coords={
-            "subject": np.arange(setup.subjects),
             "lesion": list(LESIONS),
             "trial": 1 + np.arange(p.trials),
             "time": ("time", float(p.cerebellar_dt / ms) * (1 + np.arange(offset.shape[1])), MS),
         },
     )
-    kept: list[State] = lab.states[: setup.subjects]
-    return Findings(data.transpose("subject", ...), kept)
+    return Findings(data, lab.states[: setup.subjects])
 
 
 def claims(data: xr.Dataset) -> list[Claim]:

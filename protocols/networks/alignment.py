@@ -19,20 +19,20 @@ from triloop.protocols.networks.lab import (
     CONTROLS,
     DEGREES,
     NO_FEEDBACK,
-    PERCENT,
     Group,
     Training,
     continuation,
     generators,
-    variant,
 )
-from triloop.protocols.setup import MS, Findings, Setup
+from triloop.protocols.networks.variants import variant
+from triloop.protocols.setup import MS, PERCENT, Findings, Setup
 from triloop.tasks.examples import Examples, Function
 from triloop.tasks.gradients import angle, hidden_descent
 
 LILLICRAP = "Lillicrap et al. (2016)"
 TASKS = LINEAR, NONLINEAR, SIGNED, FROZEN = ("linear", "nonlinear", "Dale's law", "fixed readout")
-LEARNERS = EXACT, ALIGNMENT, SHALLOW = ("backpropagation", "feedback alignment", "shallow")
+ALIGNMENT = "feedback alignment"
+LEARNERS = ("backpropagation", ALIGNMENT, "shallow")
 PROBES = 100
 """Held-out examples, on which error and angle are measured."""
 HOLD = 4
@@ -96,7 +96,6 @@ def experiment(setup: Setup) -> Findings:
             "delayed_angle": (("delay", "subject"), late_degrees, DEGREES),
         },
         coords={
-            "subject": np.arange(setup.subjects),
             "task": list(TASKS),
             "learner": list(LEARNERS),
             "trial": blocks,
@@ -104,7 +103,7 @@ def experiment(setup: Setup) -> Findings:
         },
     )
     notes = continuation(setup, "feedback alignment on the linear task")
-    return Findings(data.transpose("subject", ...), saved.states, notes)
+    return Findings(data, saved.states, notes)
 
 
 def _last_feedback(circuit: Circuit) -> str:

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from functools import partial
 from math import ceil
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 import xarray as xr
-from pydantic import BeforeValidator
 
 from triloop.circuits import Circuit
 from triloop.circuits.layered import anatomy, forward_names
@@ -18,20 +17,19 @@ from triloop.core.errors import InputError
 from triloop.core.parameters import OURS, parameter
 from triloop.core.protocol import NO_LEARNING, Protocol
 from triloop.core.state import Array
-from triloop.core.units import Number, as_list
+from triloop.core.units import Number, Several
 from triloop.figures.compare_learners import draw
 from triloop.protocols.networks.lab import (
     CONTROLS,
     DEGREES,
     NO_FEEDBACK,
-    PERCENT,
     Group,
     Training,
     continuation,
     generators,
-    variant,
 )
-from triloop.protocols.setup import Findings, Setup
+from triloop.protocols.networks.variants import variant
+from triloop.protocols.setup import PERCENT, Findings, Setup
 from triloop.tasks.examples import Examples
 from triloop.tasks.gradients import angle
 from triloop.tasks.labelled import DIGITS, DIGITS_SHAPE, Labelled, digits, noisy_parity
@@ -57,9 +55,7 @@ class CompareParameters(Training, LayeredParameters):
     label: str | None = parameter(
         None, "its column of labels; auto is label, class or target", OURS
     )
-    ignore: Annotated[tuple[str, ...], BeforeValidator(as_list)] = parameter(
-        (), "columns to leave out", OURS
-    )
+    ignore: Several[str] = parameter((), "columns to leave out", OURS)
     decimal: Literal["point", "comma"] | None = parameter(None, "the table's decimal mark", OURS)
     inputs: int | None = parameter(None, "follows from the data", OURS, ge=1)  # type: ignore[assignment]
     outputs: int | None = parameter(None, "follows from the data", OURS, ge=1)  # type: ignore[assignment]
@@ -135,7 +131,6 @@ def experiment(setup: Setup) -> Findings:
         chance = np.mean([np.bincount(own.labels).max() / len(own.labels) for own in tables])
         results.append(xr.concat(row, "learner").assign(chance=((), 100 * (1 - chance), PERCENT)))
     data = xr.concat(results, "task").assign_coords(
-        subject=np.arange(setup.subjects),
         task=list(TASKS),
         learner=list(LEARNERS),
         trial=np.arange(1 + p.trials),
@@ -145,7 +140,7 @@ def experiment(setup: Setup) -> Findings:
     notes = [table.note, f"Held-out accuracy: {scores}."]
     notes += continuation(setup, "backpropagation on the data")
     data = data.assign_attrs(data_name=Path(p.data).name)
-    return Findings(data.transpose("subject", ...), saved.states, notes)
+    return Findings(data, saved.states, notes)
 
 
 def _measure(group: Group, splits: Sequence[Split]) -> xr.Dataset:

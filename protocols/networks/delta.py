@@ -18,15 +18,13 @@ from triloop.core.units import Number
 from triloop.figures.delta_rule import draw
 from triloop.plasticity.error_correction import Descent, supervised_hebb
 from triloop.protocols.networks.lab import (
-    PERCENT,
     Group,
     Training,
     generators,
-    per_trial,
     sampled,
-    variant,
 )
-from triloop.protocols.setup import Findings, Setup
+from triloop.protocols.networks.variants import variant
+from triloop.protocols.setup import PERCENT, Findings, Setup
 from triloop.tasks.examples import Examples, noisy_regression, overlapping
 
 PATHWAY = "input_output"
@@ -60,9 +58,7 @@ class DeltaParameters(Training, LayeredParameters):
 def experiment(setup: Setup) -> Findings:
     data, states = _regression(setup)
     data = data.merge(_one_example(setup)).merge(_associations(setup))
-    return Findings(
-        data.assign_coords(subject=np.arange(setup.subjects)).transpose("subject", ...), states
-    )
+    return Findings(data, states)
 
 
 def _one_example(setup: Setup) -> xr.Dataset:
@@ -77,7 +73,7 @@ def _one_example(setup: Setup) -> xr.Dataset:
         length = (step / p.learning_rate) ** 0.5
         scaled = [replace(e, inputs=e.inputs * length / np.linalg.norm(e.inputs)) for e in examples]
         outcomes = replace(naive).train(scaled, 1 + UPDATES, each_trial=["output.activity"])
-        errors.append(1 - per_trial(outcomes, "output.activity")[..., 0])
+        errors.append(1 - outcomes.per_trial("output.activity")[..., 0])
     return xr.Dataset(
         {"example_error": (("step", "subject", "update"), errors)},
         coords={"step": STEPS, "update": np.arange(1 + UPDATES)},
@@ -97,7 +93,7 @@ def _regression(setup: Setup) -> tuple[xr.Dataset, list[State]]:
     kept, key = sampled(p.trials), f"{PATHWAY}.w"
     course = np.array(
         [
-            per_trial(group.train(examples, p.trials, each_trial=[key]), key)[:, kept - 1]
+            group.train(examples, p.trials, each_trial=[key]).per_trial(key)[:, kept - 1]
             for group in groups.values()
         ]
     )

@@ -1,27 +1,26 @@
-"""A group of networks on the bench: variants of the user's circuit, trained and tested alike."""
+"""A group of networks on the bench: trained and tested alike, whatever its kind."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from triloop.circuits import Anatomy, Circuit, Pathway, Wire
-from triloop.circuits.layered_parameters import LayeredParameters
-from triloop.circuits.recurrent import RecurrentParameters
+from triloop.circuits import Circuit
 from triloop.core.errors import DivergenceError, InputError
 from triloop.core.parameters import OURS, Parameters, parameter
 from triloop.core.protocol import NO_LEARNING_CONTROL, Control
-from triloop.core.state import Array, State, Streams
-from triloop.engine import Outcome, Phase, Simulator
+from triloop.core.state import Array, State
+from triloop.engine import Phase
+from triloop.protocols.outcomes import Outcomes
+from triloop.protocols.runner import Runner
 from triloop.protocols.setup import Setup
 from triloop.tasks.examples import Examples
 
 SQUARED, WORST = "output_error.squared", "output_error.worst"
 SAMPLES = 200
 """The most points of a learning curve."""
-DEGREES, PERCENT = {"units": "degree"}, {"units": "%"}
+DEGREES = {"units": "degree"}
 NO_FEEDBACK = "no-feedback"
 CONTROLS = {
     **NO_LEARNING_CONTROL,
@@ -46,7 +45,7 @@ class Group:
 
     setup: Setup
     circuit: Circuit
-    simulator: Simulator
+    simulator: Runner
     states: list[State]
     frozen: tuple[str, ...] = ()
     """Pathways that do not learn."""
@@ -71,7 +70,7 @@ class Group:
         sources = self.circuit.populations[self.circuit.pathways[pathway].source].size
         return np.array([np.reshape(s.values[f"{pathway}.w"], (sources, -1)) for s in self.states])
 
-    def run(self, phases: Sequence[Phase], learning: bool = True) -> list[Outcome]:
+    def run(self, phases: Sequence[Phase], learning: bool = True) -> Outcomes:
         """One phase for each subject. Without learning, it leaves no mark on them."""
         size = self.step_size * (learning and self.setup.parameters.learning)
         sizes = {
@@ -86,10 +85,10 @@ class Group:
             cause = str(error).partition(" Check")[0]
             raise DivergenceError(f"{cause} Try a lower learning_rate.") from None
         if learning:
-            self.states = [outcome.state for outcome in outcomes]
+            self.states = outcomes.states
         return outcomes
 
-    def train(self, examples: Sequence[Examples], sweeps: int = 1, **options: Any) -> list[Outcome]:
+    def train(self, examples: Sequence[Examples], sweeps: int = 1, **options: Any) -> Outcomes:
         """A trial is one sweep through a subject's examples."""
         return self.run([self._phase(own, sweeps, label="learning", **options) for own in examples])
 
@@ -97,58 +96,23 @@ class Group:
         """Each variable by subject, example and unit, with learning off."""
         phases = [self._phase(own, 1, each_step=variables, label="testing") for own in examples]
         outcomes = self.run(phases, learning=False)
-        return [np.array([o.each_step[name][0] for o in outcomes]) for name in variables]
+        return [outcomes.per_step(name)[:, 0] for name in variables]
 
     def _phase(self, examples: Examples, sweeps: int, **options: Any) -> Phase:
         duration = len(examples) * self.circuit.anatomy.dt
         return Phase(sweeps, duration, drive=examples.as_drive(), **options)
 
 
-def variant(circuit: Circuit, **parameters: Any) -> Circuit:
-    """The circuit with other parameters, and those of the user's edits whose parts it still has."""
-    # The circuit's own parameters alone: a variant need not meet the protocol's conditions.
-    p = circuit.resolved
-    kind = LayeredParameters if isinstance(p, LayeredParameters) else RecurrentParameters
-    changed = kind(**{name: getattr(p, name) for name in kind.model_fields} | parameters)
-    edits = tuple(partial(_if_possible, edit) for edit in circuit.edits)
-    later = tuple((trial, partial(_later_if_possible, it)) for trial, it in circuit.later)
-    return Circuit(changed, circuit.draw_up, edits, later, circuit.origins)
-
-
-def _later_if_possible(change: Callable[[Circuit], Circuit], circuit: Circuit) -> Circuit:
-    try:
-        return change(circuit)
-    except InputError:
-        return circuit
-
-
-def _if_possible(edit: Callable[[Anatomy], Anatomy], anatomy: Anatomy) -> Anatomy:
-    try:
-        edited = edit(anatomy)
-    except InputError:
-        return anatomy
-    links: tuple[Pathway | Wire, ...] = (*edited.pathways, *edited.wires)
-    ends = [*edited.lesions, *(stimulus.target for stimulus in edited.stimuli)]
-    ends += [end for link in links for end in (link.source, link.target)]
-    return edited if {end.partition(".")[0] for end in ends} <= edited.parts.keys() else anatomy
-
-
 def generators(setup: Setup, name: str, lasting: bool = True) -> list[np.random.Generator]:
     """One for each subject. A lasting one draws the same again when a run is continued."""
     if not lasting and setup.earlier:
         name += f" {int(setup.earlier.state.trials_done[0])}"
-    seed = setup.birth_seed if lasting else setup.seed
-    return [Streams(seed, k)(name) for k in range(setup.subjects)]
+    return setup.generators(name, from_birth=lasting)
 
 
 def continuation(setup: Setup, what: str) -> list[str]:
     """A note for a continued run, in which the learners no longer have had the same training."""
     return [f"Only {what} was continued. The others started afresh."] * bool(setup.earlier)
-
-
-def per_trial(outcomes: Sequence[Outcome], variable: str) -> Array:
-    """By subject, trial and unit."""
-    return np.array([outcome.each_trial[variable] for outcome in outcomes])
 
 
 def sampled(trials: int) -> Array:

@@ -20,16 +20,14 @@ from triloop.engine import Phase
 from triloop.figures.temporal_credit import draw
 from triloop.protocols.networks.lab import (
     DEGREES,
-    PERCENT,
     SQUARED,
     Group,
     Training,
     continuation,
-    per_trial,
     sampled,
-    variant,
 )
-from triloop.protocols.setup import MS, Findings, Setup
+from triloop.protocols.networks.variants import variant
+from triloop.protocols.setup import MS, PERCENT, Findings, Setup
 from triloop.tasks import gradients
 from triloop.tasks.episodes import delayed_response, periodic
 from triloop.tasks.examples import Examples
@@ -121,7 +119,6 @@ def experiment(setup: Setup) -> Findings:
             "angle": (("delay", "subject"), [_angle(naive, pulse) for pulse in pulses], DEGREES),
         },
         coords={
-            "subject": np.arange(setup.subjects),
             "learner": list(LEARNERS),
             "circuit": list(groups),
             "rule": [LOCAL, READOUT, EXACT],
@@ -134,7 +131,7 @@ def experiment(setup: Setup) -> Findings:
     notes = continuation(setup, "the local trace on the periodic target")
     if not (np.isfinite(data.delay_error).all() and np.isfinite(data.periodic_error).all()):
         notes.append("Backpropagation through time diverged. Try a lower learning_rate.")
-    return Findings(data.merge(_gradients(setup)).transpose("subject", ...), saved.states, notes)
+    return Findings(data.merge(_gradients(setup)), saved.states, notes)
 
 
 def _times(name: str, steps: int, dt: Quantity) -> tuple[str, Array, dict[str, str]]:
@@ -150,7 +147,7 @@ def _train(group: Group, episode: Examples) -> Array:
     p = group.setup.parameters
     group.step_size = float(p.tau_unit / p.dt) / len(episode)
     outcomes = group.train([episode] * len(group.states), p.trials, each_trial=[SQUARED])
-    return _share(per_trial(outcomes, SQUARED)[..., 0], episode)
+    return _share(outcomes.per_trial(SQUARED)[..., 0], episode)
 
 
 def _output(group: Group, episode: Examples) -> Array:
@@ -193,7 +190,7 @@ def _gradients(setup: Setup) -> xr.Dataset:
     for gain in p.gains:
         group = Group.fresh(setup, variant(setup.circuit, gain=gain))
         outcomes = group.run([phase] * setup.subjects, learning=False)
-        left = np.array([outcome.each_step["output.activity"] for outcome in outcomes]) / NUDGE
+        left = outcomes.per_step("output.activity") / NUDGE
         scale = np.linalg.norm(group.weights("readout"), axis=1)
         measured.append(np.linalg.norm(left, axis=(1, 3)) / scale)
         pairs = zip(group.weights("recurrent"), group.weights("readout"), strict=True)

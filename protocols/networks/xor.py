@@ -21,10 +21,9 @@ from triloop.protocols.networks.lab import (
     Group,
     Training,
     continuation,
-    per_trial,
     sampled,
-    variant,
 )
+from triloop.protocols.networks.variants import variant
 from triloop.protocols.setup import Findings, Setup
 from triloop.tasks.examples import mirror_symmetry, truth_table
 
@@ -72,8 +71,8 @@ def experiment(setup: Setup) -> Findings:
     kept, errors, right = sampled(p.trials), [], []
     for group, examples in runs:
         outcomes = group.train([examples] * setup.subjects, p.trials, each_trial=[SQUARED, WORST])
-        errors.append(per_trial(outcomes, SQUARED)[:, kept - 1, 0] / len(examples))
-        right.append(per_trial(outcomes, WORST)[..., 0] < TOLERANCE)
+        errors.append(outcomes.per_trial(SQUARED)[:, kept - 1, 0] / len(examples))
+        right.append(outcomes.per_trial(WORST)[..., 0] < TOLERANCE)
     first = np.where(np.any(right, axis=-1), 1 + np.argmax(right, axis=-1), np.nan)
     data = xr.Dataset(
         {
@@ -88,7 +87,6 @@ def experiment(setup: Setup) -> Findings:
             "symmetry_weight": (("subject", "bit", "unit"), saved.weights("input_hidden")),
         },
         coords={
-            "subject": np.arange(setup.subjects),
             "task": list(TASKS),
             "trial": kept,
             "pattern": ["00", "01", "10", "11"],
@@ -98,7 +96,7 @@ def experiment(setup: Setup) -> Findings:
     solved = data.solved.sum("subject").values
     note = f"Of {setup.subjects} networks, {solved[2]} solved XOR and {solved[3]} symmetry."
     notes = [note, *continuation(setup, "the symmetry task")]
-    return Findings(data.transpose("subject", ...), saved.states, notes)
+    return Findings(data, saved.states, notes)
 
 
 def claims(data: xr.Dataset) -> list[Claim]:

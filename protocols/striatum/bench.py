@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-from pydantic import BeforeValidator
 
 from triloop.circuits import Circuit, Pathway, Wire
 from triloop.circuits.striatum_parameters import StriatumParameters
 from triloop.core.errors import InputError
 from triloop.core.parameters import OURS, parameter
-from triloop.core.state import Array, State, Streams
-from triloop.core.units import Number, Numbers, as_lists
-from triloop.engine import Outcome, Phase
+from triloop.core.state import Array, State
+from triloop.core.units import Number, Numbers, Rows
+from triloop.engine import Phase
+from triloop.protocols.outcomes import Outcomes
 from triloop.protocols.setup import Setup
 from triloop.tasks.chains import Walk, world
 
@@ -24,7 +24,7 @@ SAMPLES = 200
 
 
 class PredictionParameters(StriatumParameters):
-    chain: Annotated[tuple[Numbers, ...], BeforeValidator(as_lists)] | None = parameter(
+    chain: Rows | None = parameter(
         None, "transition probabilities, a bracketed row for each state; auto is random", OURS
     )
     chain_rewards: Numbers | None = parameter(None, "on leaving each state of that chain", OURS)
@@ -98,30 +98,21 @@ class Bench:
         drive[STEP_SIZE] = np.broadcast_to(step_size * p.learning, walk.state.size)
         return Phase(options.pop("trials", 1), walk.state.size * p.dt, drive=drive, **options)
 
-    def run(self, circuit: Circuit, phases: Sequence[Phase], start: float = 0.0) -> list[Outcome]:
+    def run(self, circuit: Circuit, phases: Sequence[Phase], start: float = 0.0) -> Outcomes:
         """One fresh critic for each phase. The phases are ordered by subject."""
-        state = circuit.initial_state().with_values(
-            {WEIGHTS: start * self.setup.parameters.reward_scale}
-        )
-        outcomes = self.setup.simulator(circuit).run([state] * len(phases), phases)
-        self.watch([outcome.state for outcome in outcomes])
+        weights = {WEIGHTS: start * self.setup.parameters.reward_scale}
+        subjects = [state.with_values(weights) for state in self.setup.newborn(circuit)]
+        states = [state for state in subjects for _ in range(len(phases) // len(subjects))]
+        outcomes = self.setup.simulator(circuit).run(states, phases)
+        self.watch(outcomes.states)
         return outcomes
 
     def watch(self, states: Sequence[State]) -> None:
         lowest = np.array([state.values["events.lowest"] for state in states])
         self.lowest.append(lowest.reshape(self.setup.subjects, -1).min(axis=1))
 
-    def course(self, outcomes: Sequence[Outcome]) -> Array:
-        return (
-            np.array([o.each_step[WEIGHTS][0] for o in outcomes])
-            / self.setup.parameters.reward_scale
-        )
+    def course(self, outcomes: Outcomes) -> Array:
+        return np.asarray(outcomes.per_step(WEIGHTS)[:, 0] / self.setup.parameters.reward_scale)
 
-    def final(self, outcomes: Sequence[Outcome]) -> Array:
-        return (
-            np.array([o.state.values[WEIGHTS] for o in outcomes])
-            / self.setup.parameters.reward_scale
-        )
-
-    def streams(self, name: str) -> list[np.random.Generator]:
-        return [Streams(self.setup.seed, k)(name) for k in range(self.setup.subjects)]
+    def final(self, outcomes: Outcomes) -> Array:
+        return np.asarray(outcomes.final(WEIGHTS) / self.setup.parameters.reward_scale)

@@ -92,13 +92,11 @@ def experiment(setup: Setup) -> Findings:
             "reward": of_trials(lambda trial: trial.reward, np.nan),
             "value": padded([list(row) for row in values], np.nan),
         },
-        coords={"subject": np.arange(setup.subjects), "group": list(p.design)},
+        coords={"group": list(p.design)},
     )
     data["response"] = (1 + np.tanh(p.response_slope * (data.value - p.response_threshold) / 2)) / 2
     data = data.assign_coords(trial=1 + np.arange(data.sizes["trial"]))
-    return Findings(
-        data, [outcome.state for outcome in outcomes[:: len(p.design)]], _probe_notes(data)
-    )
+    return Findings(data, outcomes.states[:: len(p.design)], _probe_notes(data))
 
 
 def _probe_notes(data: xr.Dataset) -> list[str]:

@@ -15,7 +15,7 @@ from triloop.core.parameters import OURS, parameter
 from triloop.core.protocol import NO_LEARNING, NO_LEARNING_CONTROL, Control, Protocol
 from triloop.core.state import Array
 from triloop.core.units import TIME, Duration, Number
-from triloop.engine import Outcome, Phase
+from triloop.engine import Phase
 from triloop.figures.distal_reward import draw
 from triloop.protocols.setup import HZ, MS, Findings, Setup
 from triloop.tasks.delayed_reward import SLOTS, rewarder
@@ -58,37 +58,29 @@ def experiment(setup: Setup) -> Findings:
     p: Any = setup.parameters
     circuit = with_task(setup.circuit)
     simulator, states = setup.start(circuit)
-    frozen = {} if p.learning else circuit.learning_off()
     recorded = ["excitatory.w", "rewarder.spikes", "cortex.spikes"]
-    phase = Phase(p.trials, BLOCK, frozen, each_trial=recorded, elements={"excitatory.w": 1})
+    phase = Phase(p.trials, BLOCK, setup.held, each_trial=recorded, elements={"excitatory.w": 1})
     outcomes = simulator.run(states, phase)
-    final = [outcome.state for outcome in outcomes]
-    (sample,) = simulator.run(final[:1], Phase(1, RASTER, frozen, each_step=["cortex.spikes"]))
+    final = outcomes.states
+    (sample,) = simulator.run(final[:1], Phase(1, RASTER, setup.held, each_step=["cortex.spikes"]))
     steps, cells = np.nonzero(np.diff(sample.each_step["cortex.spikes"][0], axis=0))
 
     def per_block(key: str) -> Array:
-        def increments(outcome: Outcome, before: Any) -> Array:
-            return np.diff(outcome.each_trial[key].sum(axis=1), prepend=np.sum(before))
-
-        return np.array(
-            [increments(o, s.values.get(key, 0)) for o, s in zip(outcomes, states, strict=True)]
-        )
+        before = [[np.sum(state.values.get(key, 0))] for state in states]
+        return np.diff(outcomes.per_trial(key).sum(axis=2), prepend=before)
 
     size = p.excitatory_cells + p.inhibitory_cells
     by_block = ("subject", "trial")
     data = xr.Dataset(
         {
-            "chosen_weight": (by_block, [o.each_trial["excitatory.w"][:, 0] for o in outcomes]),
+            "chosen_weight": (by_block, outcomes.per_trial("excitatory.w")[..., 0]),
             "rewards": (by_block, per_block("rewarder.spikes")),
             "rate": (by_block, per_block("cortex.spikes") / size / float(BLOCK), HZ),
-            "other_weights": (
-                ("subject", "synapse"),
-                [s.values["excitatory.w"][1:] for s in final],
-            ),
+            "other_weights": (("subject", "synapse"), outcomes.final("excitatory.w")[:, 1:]),
             "spike_time": ("spike", (steps + 1) * TIME.number(p.dt), MS),
             "spike_cell": ("spike", cells),
         },
-        coords={"subject": np.arange(len(states)), "trial": 1 + np.arange(p.trials)},
+        coords={"trial": 1 + np.arange(p.trials)},
         attrs={"w_max": p.w_max, "block_ms": TIME.number(BLOCK), "cells": size},
     )
     data["succeeded"] = data.chosen_weight.max("trial") >= NEAR_LIMIT * p.w_max

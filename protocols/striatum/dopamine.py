@@ -11,10 +11,10 @@ from brian2 import Hz, second
 from triloop.core.claims import Claim, mean_within
 from triloop.core.parameters import OURS, parameter
 from triloop.core.protocol import NO_LEARNING, Control
-from triloop.core.state import Array, State, Streams
+from triloop.core.state import Array, State
 from triloop.core.units import TIME
-from triloop.engine import Outcome
 from triloop.figures.dopamine_conditioning import draw
+from triloop.protocols.outcomes import Outcomes
 from triloop.protocols.setup import HZ, MS, Findings, Setup
 from triloop.protocols.striatum.pavlov import (
     LATEST_REWARD,
@@ -50,19 +50,14 @@ def experiment(setup: Setup) -> Findings:
     chamber = Chamber(setup, 1 * second, traces)
     due = chamber.delay
     shift = TIME.number(LATEST_REWARD)
-    fresh = [chamber.circuit.initial_state(setup.birth_seed, k) for k in range(setup.subjects)]
+    fresh = setup.newborn(chamber.circuit)
     # With one time cell for the whole delay, cortex remembers the cue but not when it came.
     timeless = [state.with_values({"cortex.resolution": chamber.duration}) for state in fresh]
-    groups = [(chance, fresh) for chance in PROBABILITIES[:-1]] + [
-        (1, chamber.states),
-        (1, timeless),
-    ]
+    groups = [(chance, fresh) for chance in PROBABILITIES[:-1]]
+    groups += [(1, chamber.states), (1, timeless)]
     rewards = np.array(
         [
-            [
-                rewarded(Streams(setup.seed, k)(f"rewards {chance}"), p.trials, chance)
-                for k in range(setup.subjects)
-            ]
+            [rewarded(rng, p.trials, chance) for rng in setup.generators(f"rewards {chance}")]
             for chance, _ in groups
         ],
         float,
@@ -73,9 +68,7 @@ def experiment(setup: Setup) -> Findings:
         ["release.level", "value.level"],
         "training",
     )
-    trained, timeless = (
-        [o.state for o in training[k * setup.subjects :][: setup.subjects]] for k in (-2, -1)
-    )
+    trained, timeless = (training.states[k * setup.subjects :][: setup.subjects] for k in (-2, -1))
     conditions = {
         "naive": (fresh, due),
         "trained": (trained, due),
@@ -93,9 +86,9 @@ def experiment(setup: Setup) -> Findings:
     return Findings(data.assign_attrs(delay_ms=due), trained, [note] * p.learning)
 
 
-def _rates(chamber: Chamber, outcomes: list[Outcome]) -> Array:
+def _rates(chamber: Chamber, outcomes: Outcomes) -> Array:
     """The dopamine cells' mean rate in Hz, by run, trial and step."""
-    level = np.array([outcome.each_step["release.level"][..., 0] for outcome in outcomes])
+    level = outcomes.per_step("release.level")[..., 0]
     rate = float(chamber.p.dopamine_baseline / Hz) + float(chamber.p.dopamine_gain / Hz) * level
     return np.asarray(np.round(rate, 9) + 0.0)
 
@@ -126,13 +119,12 @@ def _probes(chamber: Chamber, conditions: dict[str, tuple[list[State], float]]) 
             "reward_time": ("condition", [time for _, time in conditions.values()], MS),
         },
         coords={
-            "subject": np.arange(subjects),
             "condition": list(conditions),
             "time": ("time", times, MS),
         },
     )
     if p.cells == "spiking":
-        counts = np.array([outcome.each_step["dopamine.spikes"][..., 0] for outcome in outcomes])
+        counts = outcomes.per_step("dopamine.spikes")[..., 0]
         fired = np.diff(counts, prepend=counts[..., :1]) > 0
         spikes = np.sort(np.where(fired, chamber.times, np.nan))[..., : fired.sum(-1).max()]
         dims = ("subject", "condition", "repeat", "spike")
@@ -140,13 +132,11 @@ def _probes(chamber: Chamber, conditions: dict[str, tuple[list[State], float]]) 
     return data
 
 
-def _training(chamber: Chamber, outcomes: list[Outcome], rewards: Array) -> xr.Dataset:
+def _training(chamber: Chamber, outcomes: Outcomes, rewards: Array) -> xr.Dataset:
     """Arrays are by group, subject, trial and step. The last group has no time cells."""
     due = chamber.delay
     rate = _rates(chamber, outcomes).reshape(*rewards.shape, -1)[:-1]
-    value = np.array([o.each_step["value.level"][..., 0] for o in outcomes]).reshape(
-        *rewards.shape, -1
-    )[:-1]
+    value = outcomes.per_step("value.level")[..., 0].reshape(*rewards.shape, -1)[:-1]
     rest = float(chamber.p.dopamine_baseline / Hz)
     to_cue, to_reward = (chamber.mean(rate, t, t + RESPONSE_MS) - rest for t in (0, due))
     # The last time cell that is active for its whole length before the reward.

@@ -15,7 +15,8 @@ from triloop.core.parameters import OURS, parameter
 from triloop.core.protocol import NO_LEARNING_CONTROL, Control, Protocol
 from triloop.core.state import Array, State, Streams
 from triloop.core.units import TIME, Duration, Number
-from triloop.engine import Outcome, Phase
+from triloop.engine import Phase
+from triloop.protocols.outcomes import Outcomes
 from triloop.protocols.setup import Setup
 
 CUE_TIME = 500 * ms
@@ -76,7 +77,7 @@ class Chamber:
 
     def run(
         self, states: Sequence[State], trials: Sequence[Trials], record: Sequence[str], label: str
-    ) -> list[Outcome]:
+    ) -> Outcomes:
         phases = [
             Phase(
                 len(each.reward),

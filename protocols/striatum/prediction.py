@@ -17,7 +17,7 @@ from triloop.core.parameters import OURS
 from triloop.core.protocol import NO_LEARNING, NO_LEARNING_CONTROL, Control, Protocol
 from triloop.core.state import Array, State, Streams
 from triloop.figures.td_prediction import draw
-from triloop.protocols.setup import HZ, Findings, Setup
+from triloop.protocols.setup import HZ, PERCENT, Findings, Setup
 from triloop.protocols.striatum.bench import SAMPLES, SUTTON, WEIGHTS, Bench, PredictionParameters
 from triloop.tasks.chains import TERMINAL, Chain, Walk, corridor, random_chain
 
@@ -39,7 +39,7 @@ def experiment(setup: Setup) -> Findings:
         f"With rewards unscaled, dopamine's floor biases the chain's values by {float(bias):+.0%}."
     )
     return Findings(
-        data.assign_coords(subject=np.arange(setup.subjects)),
+        data,
         states,
         [note] * setup.parameters.learning,
     )
@@ -55,25 +55,25 @@ def _any_chain(bench: Bench) -> tuple[xr.Dataset, list[State]]:
     chains = [
         Chain(np.array(p.chain), np.array(p.chain_rewards))
         if p.chain
-        else random_chain(Streams(setup.birth_seed, k)("chain"), p.features)
-        for k in range(setup.subjects)
+        else random_chain(rng, p.features)
+        for rng in setup.generators("chain", from_birth=True)
     ]
     circuit = bench.wired(np.eye(len(chains[0].rewards)))
     simulator, states = setup.start(circuit, 4 * len(SCHEDULES) * p.transitions)
-    fresh, stride = circuit.initial_state(), p.transitions // SAMPLES
+    fresh, stride = setup.newborn(circuit), p.transitions // SAMPLES
     starts, phases = [], []
     for k, (chain, state) in enumerate(zip(chains, states, strict=True)):
         walk = chain.walk(Streams(setup.seed, k)(f"walk {state.trials_done}"), p.transitions)
         sizes = partial(_diminishing, p.transitions, p.features)
         phase = partial(bench.phase, walk, each_step=[WEIGHTS], stride=stride)
-        starts += [fresh, state, fresh]
+        starts += [fresh[k], state, fresh[k]]
         phases += [
             phase(),
             phase(sizes(state.trials_done * p.transitions)),
             phase(sizes(), scale=1),
         ]
     outcomes = simulator.run(starts, phases)
-    bench.watch([o.state for n, o in enumerate(outcomes) if n % 3 != 2])
+    bench.watch([state for n, state in enumerate(outcomes.states) if n % 3 != 2])
     course = bench.course(outcomes).reshape(setup.subjects, len(SCHEDULES), -1, p.features)
     course[:, 2] *= p.reward_scale
     exact = np.array([chain.values(p.discount) for chain in chains])
@@ -83,18 +83,21 @@ def _any_chain(bench: Bench) -> tuple[xr.Dataset, list[State]]:
         {
             "chain_exact": (("subject", "chain_state"), exact),
             "chain_value": (("subject", "schedule", "chain_state"), course[:, :, -1]),
-            "chain_error": (("subject", "schedule", "transition"), error, {"units": "%"}),
+            "chain_error": (("subject", "schedule", "transition"), error, PERCENT),
         },
         coords={"schedule": SCHEDULES, "transition": stride * (1 + np.arange(course.shape[2]))},
     )
-    return data, [outcome.state for outcome in outcomes[1::3]]
+    return data, outcomes.states[1::3]
 
 
 def _two_states(bench: Bench) -> xr.Dataset:
     """A and B alternate, and leaving A pays 1."""
     chain = Chain(np.array([[0.0, 1], [1, 0]]), np.array([1.0, 0]), first_state=0)
     circuit = bench.wired(np.eye(2), discount=0.5, trace_decay=0, learning_rate=0.5)
-    phases = [bench.phase(chain.walk(rng, 201), each_step=[WEIGHTS]) for rng in bench.streams("AB")]
+    phases = [
+        bench.phase(chain.walk(rng, 201), each_step=[WEIGHTS])
+        for rng in bench.setup.generators("AB")
+    ]
     return xr.Dataset(
         {
             "ab_value": (
@@ -112,7 +115,9 @@ def _random_walk(bench: Bench) -> xr.Dataset:
     chain = corridor(5, rightward=0.5, left_exit=True, first_state=2)
     sets = bench.setup.parameters.sets
     walks = [
-        chain.walk(rng, 2000, episodes=10) for rng in bench.streams("walks") for _ in range(sets)
+        chain.walk(rng, 2000, episodes=10)
+        for rng in bench.setup.generators("walks")
+        for _ in range(sets)
     ]
     phases = [bench.phase(walk, trials=250, label="random walks") for walk in walks]
     errors = []
@@ -135,7 +140,7 @@ def _two_policies(bench: Bench) -> xr.Dataset:
     circuit = bench.wired(np.eye(6), discount=0.9, trace_decay=0, learning_rate=0.1)
     phases = [
         bench.phase(chain.walk(rng, 100_000), _diminishing(100_000, 6))
-        for rng in bench.streams("corridor")
+        for rng in bench.setup.generators("corridor")
         for chain in policies.values()
     ]
     dims = ("subject", "policy", "position")

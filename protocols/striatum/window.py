@@ -15,7 +15,7 @@ from triloop.core.protocol import NO_LEARNING, NO_LEARNING_CONTROL, Control, Pro
 from triloop.core.units import TIME, Duration, Frequency, Times
 from triloop.engine import Phase
 from triloop.figures.dopamine_window import draw
-from triloop.protocols.setup import MS, Findings, Setup
+from triloop.protocols.setup import MS, PERCENT, Findings, Setup
 
 PAPER = "Yagishita et al. (2014)"
 PAIRING_START = 100 * ms
@@ -48,19 +48,18 @@ def experiment(setup: Setup) -> Findings:
     simulator, states = setup.start(circuit)
     delays = np.unique([TIME.number(delay) for delay in p.delays])
     duration = PAIRING_START + delays[-1] * ms + REST
-    frozen = {} if p.learning else circuit.learning_off()
     phases = [
         Phase(
             p.trials,
             duration,
-            frozen
+            setup.held
             | {"dopamine.burst_start": start, "dopamine.burst_stop": start + p.burst_duration},
             each_trial=["corticostriatal.w"],
         )
         for start in PAIRING_START + delays * ms
     ]
     outcomes = simulator.run([state for state in states for _ in delays], phases * len(states))
-    weights = np.array([o.each_trial["corticostriatal.w"][:, 0] for o in outcomes])
+    weights = outcomes.per_trial("corticostriatal.w")[..., 0]
     weights = weights.reshape(len(states), delays.size, -1)
     before = np.array([np.ravel(state.values["corticostriatal.w"]) for state in states])
     data = xr.Dataset(
@@ -69,16 +68,15 @@ def experiment(setup: Setup) -> Findings:
             "potentiation": (
                 ("subject", "delay"),
                 100 * (weights[..., -1] / before - 1),
-                {"units": "%"},
+                PERCENT,
             ),
         },
         coords={
-            "subject": np.arange(len(states)),
             "delay": ("delay", delays, MS),
             "trial": 1 + np.arange(p.trials),
         },
     )
-    return Findings(data, [outcome.state for outcome in outcomes[:: delays.size]])
+    return Findings(data, outcomes.states[:: delays.size])
 
 
 def claims(data: xr.Dataset) -> list[Claim]:

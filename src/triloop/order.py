@@ -146,7 +146,8 @@ class Order:
             for trial, _ in circuit.later
             if trial > last
         ]
-        data = findings.data.assign_attrs(
+        data = findings.data.assign_coords(subject=range(self.subjects)).transpose("subject", ...)
+        data = data.assign_attrs(
             format_version=FORMAT_VERSION,
             protocol=self.protocol.name,
             preset=request.preset,

@@ -88,7 +88,14 @@ def resolve(
 
 
 def _require_same_kind_of_circuit(protocol: Protocol, earlier: Result) -> None:
-    usual = protocol.circuit(protocol.parameters(**next(iter(protocol.presets.values()))))
+    """Judged with the saved parameters where they fit, as some of them add or remove a part."""
+    preset = protocol.presets.get(earlier.data.preset, next(iter(protocol.presets.values())))
+    try:
+        usual = protocol.circuit(
+            protocol.parameters(**{**preset, **_saved_parameters(protocol, earlier)})
+        )
+    except InputError:
+        usual = protocol.circuit(protocol.parameters(**preset))
     saved = json.loads(earlier.state.structure)
     if missing := [name for name in usual.anatomy.parts if name not in saved]:
         raise InputError(

@@ -8,7 +8,7 @@ from claims import assert_holds_and_fails_under_controls
 import triloop
 from triloop import InputError
 from triloop.protocols.action.choosing import TaskParameters
-from triloop.protocols.action.lab import ACTION, STATE, Lab, circuit_of, of_steps, states_of
+from triloop.protocols.action.lab import ACTION, STATE, Lab, circuit_of
 from triloop.protocols.setup import Setup
 from triloop.tasks import arena
 from triloop.tasks.environments import score
@@ -47,8 +47,8 @@ def test_choices_follow_the_softmax_and_mean_errors_are_advantages():
     phase = lab.episodes(200_000, learning=False, each_step=[ACTION, "release.level"])
     outcomes = lab.run([state], phase)
     chosen, error = (
-        of_steps(outcomes, ACTION)[0, :, 0],
-        of_steps(outcomes, "release.level")[0, :, 1],
+        outcomes.per_step(ACTION)[0, :, 0, 0],
+        outcomes.per_step("release.level")[0, :, 1, 0],
     )
     np.testing.assert_allclose([np.mean(chosen == a) for a in range(3)], softmax, atol=0.004)
     advantages = [error[chosen == a].mean() for a in range(3)]
@@ -71,7 +71,7 @@ def test_the_actors_trace_decays_and_ends_with_the_episode():
 def test_an_end_is_worth_nothing_and_a_time_limit_bootstraps(terminated, value):
     loop = [(0, 0, 0, 1, 1, terminated)]
     lab, state = lab_of(transitions=loop, step_cap=3, discount=0.9)
-    trained = states_of(lab.run([state], lab.episodes(2000)))
+    trained = lab.run([state], lab.episodes(2000)).states
     assert lab.probe(trained)[0][0, 0] == pytest.approx(value)
 
 
@@ -79,7 +79,7 @@ def test_the_world_draws_transitions_with_their_probabilities():
     chances = np.array([0.05, 0.0, 0.6, 0.25, 0.1])
     table = [(s, 0, n, p, 0, False) for s in range(5) for n, p in enumerate(chances)]
     lab, state = lab_of(transitions=table, start=chances[::-1], step_cap=1)
-    visited = of_steps(lab.run([state], lab.episodes(100_000, each_step=[STATE])), STATE)[0]
+    visited = lab.run([state], lab.episodes(100_000, each_step=[STATE])).per_step(STATE)[0, ..., 0]
     for step, wanted in enumerate((chances[::-1], chances)):
         found = np.bincount(visited[:, step].astype(int)) / len(visited)
         np.testing.assert_allclose(found, wanted, atol=0.005)

@@ -66,3 +66,8 @@ def test_a_lesion_stays(learned):
 def test_what_cannot_be_continued_is_named(learned, name, options, message):
     with pytest.raises(InputError, match=message):
         triloop.run(name, from_=learned, **options)
+
+
+def test_a_circuit_without_one_of_the_usual_parts_is_continued():
+    first = triloop.run("xor", biases=False, trials=5, subjects=1)
+    assert triloop.run("xor", from_=first).state.trials_done.item() == 10
