@@ -1,10 +1,12 @@
 """From blueprints to Brian2 objects."""
 
+import inspect
 import numbers
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,11 +16,12 @@ from triloop.circuits.anatomy import Anatomy, Wire
 from triloop.circuits.blueprint import Blueprint
 from triloop.core.population import Population
 from triloop.engine.model import Model, explaining_mistakes
-from triloop.engine.simulator import Kinship
+from triloop.engine.native.translation import Kinship, hash_of_files
 
 # Brian2 sums a group's inputs one place before it, and its statements take the places after.
 _PLACES_PER_PART = 100
 _MOST_UNITS_KEPT = 100_000
+_THIS_CODE = hash_of_files(Path(__file__), Path(inspect.getfile(Blueprint)))
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,7 @@ class Maker:
         values = (value for namespace in self.namespaces.values() for value in namespace.values())
         if units > _MOST_UNITS_KEPT or not all(map(_kind_of, values)):
             return None
-        return Kinship(self.signature, self.namespaces)
+        return Kinship(_THIS_CODE + self.signature, self.namespaces)
 
     @property
     def namespaces(self) -> dict[str, dict[str, Any]]:

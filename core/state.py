@@ -13,6 +13,12 @@ Wiring = tuple[Array, Array]
 """The source and the target of each synapse."""
 
 
+def all_to_all(sources: int, targets: int) -> Wiring:
+    """What a wiring of None stands for."""
+    source, target = np.indices((sources, targets), np.int32)
+    return source.ravel(), target.ravel()
+
+
 @dataclass(frozen=True)
 class Streams:
     """Random streams keyed by seed, subject and name, so that no draw can shift another."""

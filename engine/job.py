@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from brian2 import second
 
 from triloop.core.errors import InputError, require_known
 from triloop.core.packing import Packed
 from triloop.core.state import Array, State, Wiring
-from triloop.engine.model import Model
+from triloop.engine.outline import Outline
 from triloop.engine.phase import Outcome, Phase
 
 MOST_STEPS = 1e11
@@ -20,6 +21,7 @@ MOST_STEPS = 1e11
 class Layout:
     """What subjects with the very same wiring have in common."""
 
+    outline: Outline
     wiring: Mapping[str, Wiring | None]
     sizes: Mapping[str, int]
     changing: Mapping[str, Any]
@@ -80,7 +82,7 @@ def _superseded(values: Mapping[str, Any], layout: Layout) -> bool:
     return isinstance(values, Packed) and values.places.keys() <= layout.changing.keys()
 
 
-def bytes_needed(model: Model, state: State, phase: Phase) -> int:
+def bytes_needed(model: Outline, state: State, phase: Phase) -> int:
     """The size of a job's state and recordings."""
     sizes = _sizes(model, _wiring(model, state))
     for key in (*phase.each_trial, *phase.each_step):
@@ -94,7 +96,7 @@ def bytes_needed(model: Model, state: State, phase: Phase) -> int:
     return 8 * (sum(sizes.values()) + driven + phase.trials * per_trial)
 
 
-def prepare(model: Model, states: Sequence[State], phases: Sequence[Phase]) -> list[Job]:
+def prepare(model: Outline, states: Sequence[State], phases: Sequence[Phase]) -> list[Job]:
     """Each job starts as a copy of the last, if it is wired alike, and takes only what differs."""
     jobs: list[Job] = []
     before: dict[str, Any] = {}
@@ -122,25 +124,27 @@ def _wired_alike(one: State, other: State) -> bool:
     )
 
 
-def _laid_out(model: Model, state: State, given: Mapping[str, Any]) -> tuple[Layout, Packed]:
+def _laid_out(model: Outline, state: State, given: Mapping[str, Any]) -> tuple[Layout, Packed]:
     """With the model's own values for the variables that are not `given`."""
     wiring = _wiring(model, state)
     sizes = _sizes(model, wiring)
     for key in given:
         require_known("variable", key, sizes)
     # Those that could diverge lie side by side, so that one pass checks them all.
-    ordered = sorted(model.variables.items(), key=lambda it: (it[1].constant, it[1].dtype_str))
-    values = Packed.zeros({key: (sizes[key], variable.dtype) for key, variable in ordered})
+    ordered = sorted(
+        model.variables.items(), key=lambda it: (it[1].constant, it[1].value.dtype.name)
+    )
+    values = Packed.zeros({key: (sizes[key], variable.value.dtype) for key, variable in ordered})
     for key, variable in model.variables.items():
-        if key not in given and variable.size == sizes[key]:
-            _fill(values[key], variable.get_value(), key)
+        if key not in given and variable.value.size:
+            _fill(values[key], variable.value, key)
     changing = {key: values.places[key] for key in model.changing}
     checked = [key for key, (_, _, dtype) in changing.items() if dtype.kind == "f"]
-    return Layout(wiring, sizes, changing, checked), values
+    return Layout(model, wiring, sizes, changing, checked), values
 
 
 def _job(
-    model: Model, state: State, phase: Phase, steps: int, layout: Layout, values: Packed
+    model: Outline, state: State, phase: Phase, steps: int, layout: Layout, values: Packed
 ) -> Job:
     sizes = layout.sizes
     for key in (*phase.vary, *filter(None, (phase.until, phase.trial_ends))):
@@ -175,16 +179,18 @@ def _job(
     )
 
 
-def _steps(model: Model, phase: Phase) -> int:
-    steps = float(phase.duration) / model.clock.dt_
+def _steps(model: Outline, phase: Phase) -> int:
+    steps = float(phase.duration) / model.dt
     if not 0.5 < steps < 2**53 or phase.trials < 0 or phase.stride < 1:
         raise InputError(
             f"Cannot run {phase.trials} trials of {phase.duration} in steps of "
-            f"{model.clock.dt}, recording every {phase.stride}."
+            f"{model.dt * second}, recording every {phase.stride}."
         )
-    for clock in model.clocks[1:]:
-        if round(steps) % model.period(clock):
-            raise InputError(f"A trial of {phase.duration} is no multiple of {clock.dt}.")
+    for period in model.periods:
+        if round(steps) % period:
+            raise InputError(
+                f"A trial of {phase.duration} is no multiple of {period * model.dt * second}."
+            )
     return round(steps)
 
 
@@ -192,32 +198,29 @@ def _kept(phase: Phase, sizes: Mapping[str, int], key: str) -> int:
     return min(sizes[key], phase.elements.get(key, sizes[key]))
 
 
-def _wiring(model: Model, state: State) -> dict[str, Wiring | None]:
+def _wiring(model: Outline, state: State) -> dict[str, Wiring | None]:
     wiring = dict(state.wiring)
     for name in wiring:
         require_known("synapses", name, model.synapses)
     for name, synapses in model.synapses.items():
-        if synapses._connect_called == (name in wiring):
+        if (synapses.wiring is not None) == (name in wiring):
             raise InputError(f"Wire {name} either with connect() or in the state.")
-        if synapses._connect_called:
-            wiring[name] = (synapses.i[:], synapses.j[:])
-        if (pairs := wiring[name]) is None:
+        if (pairs := wiring.setdefault(name, synapses.wiring)) is None:
             continue
         sources, targets = (np.ascontiguousarray(side, np.int32) for side in pairs)
-        for side, group in (sources, synapses.source), (targets, synapses.target):
-            if side.shape != (sources.size,) or np.any((side < 0) | (side >= len(group))):
-                raise InputError(f"The wiring of {name} does not fit the units of {group.name}.")
+        for side, units in (sources, synapses.sources), (targets, synapses.targets):
+            if side.shape != (sources.size,) or np.any((side < 0) | (side >= units)):
+                raise InputError(f"The wiring of {name} does not fit the units that it joins.")
         wiring[name] = (sources, targets)
     return wiring
 
 
-def _sizes(model: Model, wiring: Mapping[str, Wiring | None]) -> dict[str, int]:
+def _sizes(model: Outline, wiring: Mapping[str, Wiring | None]) -> dict[str, int]:
     def size(name: str) -> int:
-        group = model.groups[name]
         if name not in wiring:
-            return len(group)
-        pairs = wiring[name]
-        return len(group.source) * len(group.target) if pairs is None else len(pairs[0])
+            return model.neurons[name]
+        synapses, pairs = model.synapses[name], wiring[name]
+        return synapses.sources * synapses.targets if pairs is None else len(pairs[0])
 
     return {
         key: 1 if variable.scalar else size(key.partition(".")[0])

@@ -23,7 +23,7 @@ from brian2.equations.equations import EquationError
 from brian2.stateupdaters.base import UnsupportedEquationsException
 
 from triloop.core.errors import InputError, TriloopError
-from triloop.core.state import State, Wiring
+from triloop.core.state import State, all_to_all
 
 _MISTAKES_IN_EQUATIONS = (
     BrianObjectException,
@@ -93,11 +93,6 @@ class Model:
         }
 
     @cached_property
-    def changing(self) -> tuple[str, ...]:
-        """The variables that a run changes, as opposed to its settings."""
-        return tuple(key for key, variable in self.variables.items() if not variable.constant)
-
-    @cached_property
     def network(self) -> Network:
         return Network(*self.objects)
 
@@ -119,11 +114,6 @@ class Model:
     def event_driven(self) -> set[str]:
         """Variables that are right only at the moment of a spike."""
         return {f"{name}.{v}" for name, group in self.groups.items() for v in _event_driven(group)}
-
-    @property
-    def has_delays(self) -> bool:
-        pathways = [pathway for group in self.synapses.values() for pathway in group._pathways]
-        return any(np.any(pathway.variables["delay"].get_value()) for pathway in pathways)
 
     def trial_runners(self) -> tuple[list[CodeRunner], list[CodeRunner]]:
         """Code runners for the start and the end of a trial. They are in no network."""
@@ -191,17 +181,12 @@ class Model:
                     "and only on_pre and on_post may use it. Make it (clock-driven)."
                 )
 
-    def all_to_all(self, name: str) -> Wiring:
-        synapses = self.synapses[name]
-        sources, targets = np.indices((len(synapses.source), len(synapses.target)), np.int32)
-        return sources.ravel(), targets.ravel()
-
     def load(self, state: State) -> None:
         """Connect the synapses and set the variables as `state` says."""
         for name, wiring in state.wiring.items():
             synapses = self.synapses[name]
             if not synapses._connect_called:
-                sources, targets = wiring or self.all_to_all(name)
+                sources, targets = wiring or all_to_all(len(synapses.source), len(synapses.target))
                 pairs = {"i": sources, "j": targets} if len(sources) else {"condition": False}
                 synapses.connect(**pairs)
         for key, value in state.values.items():

@@ -1,9 +1,10 @@
 """The one way to run a model, whatever the engine."""
 
 import os
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+import numpy as np
 
 from triloop.core.errors import InputError, require_known
 from triloop.core.memory import COPIES_OF_AN_OUTCOME, require_memory
@@ -13,22 +14,12 @@ from triloop.engine.devices import NumpyDevice, using
 from triloop.engine.job import bytes_needed, prepare
 from triloop.engine.model import Model
 from triloop.engine.native.backend import NativeBackend
+from triloop.engine.native.translation import Kinship, Translation, translated
+from triloop.engine.outline import Outline
 from triloop.engine.phase import Outcome, Phase
 from triloop.engine.stock import NumpyBackend, StandaloneBackend
 
 ENGINES = ("native", "standalone", "numpy")
-
-
-@dataclass(frozen=True)
-class Kinship:
-    """Models of one signature differ only in their namespaces' values, and are built once."""
-
-    signature: Hashable
-    parameters: Mapping[str, Mapping[str, Any]]
-
-
-_MOST_KNOWN = 16
-_KNOWN: dict[Hashable, tuple[NumpyDevice, Model, NativeBackend]] = {}
 
 
 def available_cores() -> int:
@@ -58,24 +49,31 @@ class Simulator:
         self._jobs = jobs or available_cores()
         self._progress = progress
         progress("building", None)
+        self._build, self._engine = build, engine
+        self._known: Outline | None = None
         self._backend: NativeBackend | NumpyBackend | StandaloneBackend
-        if engine == "native" and kinship and (known := _KNOWN.get(kinship.signature)):
-            self._device, self.model, relative = known
-            self._backend = relative.with_parameters(kinship.parameters)
-            return
+        if engine != "native":
+            self.model  # noqa: B018 - a mistake in it is raised now
+            self._backend = (NumpyBackend if engine == "numpy" else StandaloneBackend)(build)
+        elif kinship:
+            translation = translated(kinship, lambda: self.model)
+            self._known, self._backend = translation.outline, NativeBackend(translation)
+        else:
+            self._backend = NativeBackend(Translation.of(self.model))
+
+    @cached_property
+    def model(self) -> Model:
         # Brian2's variables refer to their device weakly.
         self._device = NumpyDevice()
         with using(self._device):
-            self.model = build()
-        self.model.require_supported(engine)
-        if engine != "native":
-            self._backend = (NumpyBackend if engine == "numpy" else StandaloneBackend)(build)
-            return
-        self._backend = NativeBackend(self.model)
-        if kinship:
-            _KNOWN[kinship.signature] = self._device, self.model, self._backend
-            while len(_KNOWN) > _MOST_KNOWN:
-                del _KNOWN[next(iter(_KNOWN))]
+            model = self._build()
+        model.require_supported(self._engine)
+        return model
+
+    @property
+    def outline(self) -> Outline:
+        """Read anew from a user's own objects, whose values may change between runs."""
+        return self._known or Outline.of(self.model)
 
     def run(self, states: Sequence[State], phase: Phase | Sequence[Phase]) -> list[Outcome]:
         """Take the subjects through one phase, or each through its own.
@@ -84,16 +82,17 @@ class Simulator:
         """
         phases = [phase] * len(states) if isinstance(phase, Phase) else phase
         continues = any(state.trials_done for state in states)
-        if continues and not isinstance(self._backend, NativeBackend) and self.model.has_delays:
+        outline = self.outline
+        if continues and self._engine != "native" and any(map(np.any, outline.delays.values())):
             raise InputError(
                 "Only the native engine carries delayed spikes from one phase into the next."
             )
         longest = max(phases, key=lambda phase: phase.trials)
         require_memory(
-            COPIES_OF_AN_OUTCOME * len(states) * bytes_needed(self.model, states[0], longest),
+            COPIES_OF_AN_OUTCOME * len(states) * bytes_needed(outline, states[0], longest),
             f"recording {longest.trials:,} trials of {len(states):,} subjects",
         )
-        jobs = prepare(self.model, states, phases)
+        jobs = prepare(outline, states, phases)
         outcomes = self._backend.run(jobs, self._jobs, self._progress)
         self._progress(longest.label, 1.0)
         self.seconds += sum(outcome.seconds for outcome in outcomes)

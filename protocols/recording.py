@@ -40,7 +40,7 @@ class Recorder:
     ) -> list[Outcome]:
         """Record one trial, and hand back what the phases themselves asked for."""
         stored = {name: circuit.assembly.stored_as(name) for name in circuit.anatomy.taps}
-        self._step_ms = self._step_ms or 1000 * simulator.model.clock.dt_
+        self._step_ms = self._step_ms or 1000 * simulator.outline.dt
         full = [
             replace(
                 phase,

@@ -41,13 +41,13 @@ class Runner:
             if self._stages:
                 stage.adjust = _adjusting(self._stages[0].circuit, stage, seed)
             self._stages.append(stage)
-        self.model = self._stages[0].simulator.model
+        self.outline = self._stages[0].simulator.outline
         self.seconds = 0.0
         self.furthest_trial = 0
 
     @property
     def changing(self) -> set[str]:
-        return {key for stage in self._stages for key in stage.simulator.model.changing}
+        return {key for stage in self._stages for key in stage.simulator.outline.changing}
 
     def run(self, states: Sequence[State], phase: Phase | Sequence[Phase]) -> Outcomes:
         if len(self._stages) == 1 and not self._recorder.variables:
@@ -79,7 +79,7 @@ class Runner:
             stage = next(s for s in reversed(self._stages) if s.first_trial <= begin + 1)
             cut = [_piece(phases[k], spans[k][0], begin, end) for k in due]
             # A variable that the phase sets, and the run then changes, is set only once.
-            changing = stage.simulator.model.changing
+            changing = stage.simulator.outline.changing
             cut = [
                 replace(p, set={key: v for key, v in p.set.items() if key not in changing})
                 if pieces[k]
@@ -119,7 +119,7 @@ def _joined(pieces: Sequence[Outcome]) -> Outcome:
 
 def _adjusting(first: Circuit, stage: _Stage, seed: int) -> Callable[[State], State]:
     """Gives a state the settings and the new parts by which the stage differs from the first."""
-    model = stage.simulator.model
+    outline = stage.simulator.outline
 
     @cache
     def differences(subject: int) -> tuple[State, dict[str, Any]]:
@@ -129,7 +129,8 @@ def _adjusting(first: Circuit, stage: _Stage, seed: int) -> Callable[[State], St
         return new, {
             key: value
             for key, value in new.values.items()
-            if key not in model.changing and not np.array_equal(value, old.values.get(key, np.nan))
+            if key not in outline.changing
+            and not np.array_equal(value, old.values.get(key, np.nan))
         }
 
     def adjust(state: State) -> State:
@@ -137,7 +138,7 @@ def _adjusting(first: Circuit, stage: _Stage, seed: int) -> Callable[[State], St
         values = {**new.values, **state.values, **settings}
         return replace(
             state,
-            values={key: value for key, value in values.items() if key in model.variables},
+            values={key: value for key, value in values.items() if key in outline.variables},
             wiring={**new.wiring, **state.wiring},
         )
 

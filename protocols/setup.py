@@ -88,7 +88,7 @@ class Setup:
         simulator = self.simulator(circuit)
         if saved:
             pairs = zip(states, saved.states, strict=False)
-            states = [self._continued(*pair, simulator.model.changing) for pair in pairs]
+            states = [self._continued(*pair, simulator.outline.changing) for pair in pairs]
         return simulator, states
 
     def newborn(self, circuit: Circuit) -> list[State]:

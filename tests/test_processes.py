@@ -92,3 +92,16 @@ print(Simulator(lambda: model).run([State()], Phase(1, 1 * ms))[0].state.values[
     command = [sys.executable, "-c", program]
     seeds = ({**os.environ, "PYTHONHASHSEED": seed} for seed in "123")
     assert len({subprocess.check_output(command, env=own) for own in seeds}) == 1
+
+
+def test_a_circuit_gives_the_same_source_in_every_process():
+    program = """
+from triloop.circuits import cerebellum
+from triloop.engine import Simulator
+from triloop.engine.native.translation import Translation
+simulator = Simulator(cerebellum("rate", granule_cells=50).assembly.model, "numpy")
+print(Translation.of(simulator.model).source.text)"""
+    seeds = ({**os.environ, "PYTHONHASHSEED": seed} for seed in "123")
+    assert (
+        len({subprocess.check_output([sys.executable, "-c", program], env=e) for e in seeds}) == 1
+    )

@@ -2,10 +2,8 @@
 
 import ctypes
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from copy import copy
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,35 +11,19 @@ import numpy as np
 from triloop.core.errors import DivergenceError, SimulationError
 from triloop.core.progress import Progress
 from triloop.engine.job import Job, Layout
-from triloop.engine.model import Model
 from triloop.engine.native.cache import compiled
 from triloop.engine.native.calling import Call, Caller
-from triloop.engine.native.cpp import generate
 from triloop.engine.native.inputs import pending_spikes
-from triloop.engine.native.lower import lower, parameter_array, parameter_key
-from triloop.engine.native.optimise import optimise
+from triloop.engine.native.translation import Translation
 from triloop.engine.phase import Outcome
 
 _SECONDS_BETWEEN_REPORTS = 0.1
 
 
 class NativeBackend:
-    def __init__(self, model: Model) -> None:
-        self._model = model
-        self._program = optimise(lower(model))
-        self._source = generate(self._program)
+    def __init__(self, translation: Translation) -> None:
+        self._program, self._source = translation.program, translation.source
         self._entry: Any = None
-
-    def with_parameters(self, by_group: Mapping[str, Mapping[str, Any]]) -> "NativeBackend":
-        """The same code with other values in the groups' namespaces."""
-        fixed = dict(self._program.fixed)
-        for group, namespace in by_group.items():
-            for name, value in namespace.items():
-                if (key := parameter_key(group, name)) in fixed:
-                    fixed[key] = parameter_array(key, value)
-        other = copy(self)
-        other._program, other._entry = replace(self._program, fixed=fixed), None
-        return other
 
     def run(self, jobs: Sequence[Job], cores: int, progress: Progress) -> list[Outcome]:
         workers = min(cores, len(jobs))
@@ -52,7 +34,7 @@ class NativeBackend:
         callers: dict[Layout, Caller] = {}
         for job in jobs:
             if job.layout not in callers:
-                made = self._model, self._program, self._source.slots
+                made = job.layout.outline, self._program, self._source.slots
                 callers[job.layout] = Caller(*made, job, threads=cores // workers)
         calls = [callers[job.layout].call(job) for job in jobs]
         waiting, stop = iter(calls), threading.Event()

@@ -10,9 +10,9 @@ import numpy as np
 from triloop.core.packing import Packed, address
 from triloop.core.state import Array
 from triloop.engine.job import Job
-from triloop.engine.model import Model
 from triloop.engine.native.inputs import Inputs
 from triloop.engine.native.ir import Program
+from triloop.engine.outline import Outline
 
 _TABLES = ("vary", "drive", "each_trial", "each_step")
 
@@ -47,7 +47,7 @@ class Caller:
     """Makes the calls of all jobs that have one layout."""
 
     def __init__(
-        self, model: Model, program: Program, slots: Sequence[str], job: Job, threads: int
+        self, model: Outline, program: Program, slots: Sequence[str], job: Job, threads: int
     ) -> None:
         self._inputs = inputs = Inputs(model, program, job, threads)
         places = {**job.values.places, **inputs.scratch.places}
@@ -62,7 +62,7 @@ class Caller:
         )
         runs = [list(run) for _, run in groupby(checked, lambda place: place[2].itemsize)]
         self._checked = np.array([_span(run[0][0], *run[-1][1:]) for run in runs], np.int64)
-        self._timing = {"longest_period": model.period(model.clocks[-1]), "dt": model.clock.dt_}
+        self._timing = {"longest_period": model.periods[-1], "dt": model.dt}
 
     def call(self, job: Job) -> Call:
         scratch, phase, values = (

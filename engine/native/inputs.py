@@ -6,11 +6,11 @@ import numpy as np
 
 from triloop.core.errors import InputError
 from triloop.core.packing import Packed, address
-from triloop.core.state import Array, Wiring
+from triloop.core.state import Array, Wiring, all_to_all
 from triloop.engine.job import Job
-from triloop.engine.model import Model
 from triloop.engine.native.ir import Operation, Program
 from triloop.engine.native.sharing import part_of, parts_for
+from triloop.engine.outline import Connections, Outline
 
 ALL_TO_ALL, BY_SOURCE, UNORDERED = range(3)
 
@@ -30,11 +30,11 @@ def layout_of(wiring: Wiring | None, sources: int, targets: int) -> int:
 class Inputs:
     """What jobs of one layout share, and the shapes of the working space that each needs."""
 
-    def __init__(self, model: Model, program: Program, job: Job, threads: int) -> None:
+    def __init__(self, model: Outline, program: Program, job: Job, threads: int) -> None:
         self.shared: dict[str, Array] = dict(program.fixed)
         self._shapes: dict[str, tuple[int, Any]] = {}
         self._keyed: list[str] = []
-        self._sizes = {n: len(group) for n, group in model.groups.items() if n not in job.wiring}
+        self._sizes = dict(model.neurons)
         for name, wiring in job.wiring.items():
             self._add_wiring(name, wiring, model.synapses[name])
         self.shared |= {f"{name} size": np.array([n], np.int64) for name, n in self._sizes.items()}
@@ -76,8 +76,8 @@ class Inputs:
                 ring[:] = job.start.pending[spikes]
         return scratch
 
-    def _add_wiring(self, name: str, wiring: Wiring | None, synapses: Any) -> None:
-        sources, targets = len(synapses.source), len(synapses.target)
+    def _add_wiring(self, name: str, wiring: Wiring | None, synapses: Connections) -> None:
+        sources, targets = synapses.sources, synapses.targets
         self._sizes[name] = sources * targets if wiring is None else wiring[0].size
         tables = [0, 0, 0] if wiring is None else [*wiring, _row_starts(wiring[0], sources)]
         layout = layout_of(wiring, sources, targets)
@@ -97,12 +97,12 @@ class Inputs:
             self._shapes[f"{name} key"] = 1, np.uint64
             self._keyed.append(name)
 
-    def _add_fanout(self, model: Model, operation: Operation, wiring: Wiring | None) -> None:
+    def _add_fanout(self, model: Outline, operation: Operation, wiring: Wiring | None) -> None:
         assert operation.trigger
         spikes = operation.trigger.spikes
         if spikes not in self._depths:
             raise InputError(f"{operation.group} waits for spikes that nothing detects.")
-        targets = len(model.synapses[operation.group].target)
+        targets = model.synapses[operation.group].targets
         parts = parts_for(targets, self.threads) if operation.splits else 1
         delays, tables = _fanout(model, operation, wiring, parts)
         self.shared |= _structure(f"{operation.name} fanout", parts, delays.size, delays, *tables)
@@ -126,28 +126,23 @@ def _row_starts(rows: Array, count: int) -> Array:
 
 
 def _fanout(
-    model: Model, operation: Operation, wiring: Wiring | None, parts: int
+    model: Outline, operation: Operation, wiring: Wiring | None, parts: int
 ) -> tuple[Array, list[int | Array]]:
     """The delays, and the tables of `Fanout`. Each target hears its synapses in the order of
     Brian2's queue, so that sums round alike."""
     synapses = model.synapses[operation.group]
-    (pathway,) = (p for p in synapses._pathways if p.name == operation.name)
-    seconds = pathway.variables["delay"].get_value()
-    steps = np.floor(seconds / pathway.clock.dt_ + 0.5).astype(np.int64)
+    steps = model.delays[operation.name]
+    from_post = operation.trigger is not None and operation.trigger.side == "post"
     negated, kind = np.unique(-steps if steps.size else [0], return_inverse=True)
     delays = -negated.astype(np.int64)
-    if (
-        delays.size == 1
-        and layout_of(wiring, len(synapses.source), len(synapses.target)) == ALL_TO_ALL
-    ):
+    if delays.size == 1 and layout_of(wiring, synapses.sources, synapses.targets) == ALL_TO_ALL:
         return delays, [0, 0, 0]
-    wiring = wiring or model.all_to_all(operation.group)
-    neurons, partners = wiring[::-1] if pathway.prepost == "post" else wiring
-    block = kind + delays.size * (
-        part_of(partners, len(synapses.target), parts) if parts > 1 else 0
-    )
-    rows = block * len(pathway.source) + neurons
-    starts = _row_starts(rows, parts * delays.size * len(pathway.source))
+    wiring = wiring or all_to_all(synapses.sources, synapses.targets)
+    neurons, partners = wiring[::-1] if from_post else wiring
+    senders = synapses.targets if from_post else synapses.sources
+    block = kind + delays.size * (part_of(partners, synapses.targets, parts) if parts > 1 else 0)
+    rows = block * senders + neurons
+    starts = _row_starts(rows, parts * delays.size * senders)
     if np.all(rows[:-1] <= rows[1:]):
         return delays, [starts, 0, partners]
     order = np.argsort(rows, kind="stable").astype(np.int64)

@@ -6,14 +6,12 @@ over where it would generate code.
 
 import ast
 import math
-import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from brian2 import CodeRunner, NeuronGroup, Synapses
-from brian2.codegen.translation import make_statements
 from brian2.core.functions import DEFAULT_CONSTANTS, DEFAULT_FUNCTIONS
 from brian2.core.namespace import DEFAULT_UNITS
 from brian2.core.variables import ArrayVariable, Constant
@@ -36,6 +34,7 @@ from triloop.engine.native.ir import (
     Statement,
     Trigger,
 )
+from triloop.engine.native.statements import statements_of
 
 _OPERATORS: dict[type, str] = {
     ast.Add: "+",
@@ -116,13 +115,6 @@ def lower(model: Model) -> Program:
         return Program(
             operations(before), step, operations(after), fixed, dtypes, frozenset(model.driven)
         )
-
-
-def _noises_sorted(code: str) -> str:
-    """Brian2 draws xi_a and xi_b in the order of a set, which differs from process to process."""
-    draw = re.compile(r"^[ \t]*xi\w* = .*randn\(\)$", re.M)
-    in_order = iter(sorted(draw.findall(code)))
-    return draw.sub(lambda _: next(in_order), code)
 
 
 def parameter_key(group: str, name: str) -> str:
@@ -206,9 +198,7 @@ class _Lowering:
 
     def operation(self) -> Operation:
         group = self.runner.group
-        scalar, vector = make_statements(
-            _noises_sorted(self.block.code), self.block.variables, np.float64
-        )
+        scalar, vector = statements_of(self.block.code, self.block.variables)
         once = tuple(map(self.statement, scalar))
         self.draw_index = "own"
         each = tuple(map(self.statement, vector))
@@ -295,7 +285,9 @@ class _Lowering:
         if not own and name in DEFAULT_UNITS and isinstance(variable, Constant):
             return float(variable.value)
         if isinstance(variable, Constant):
-            return self.parameter(parameter_key(self.runner.group.name, name), variable.value)
+            # Brian2's own, such as N, hide a parameter of the same name.
+            key = parameter_key(self.runner.group.name, f"own {name}" if own else name)
+            return self.parameter(key, variable.value)
         return Local(f"{self.runner.name}.{name}")
 
     def parameter(self, key: str, value: Any) -> Element:

@@ -128,7 +128,7 @@ class Lab:
             count,
             (1 + (self.task.step_cap if steps is None else steps)) * p.td_step,
             set={**({} if learning and p.learning else frozen), **(set or {})},
-            stride=round(float(p.td_step) / self.simulator.model.clock.dt_),
+            stride=round(float(p.td_step) / self.simulator.outline.dt),
             trial_ends=arena.OVER,
             **options,
         )
