@@ -1,6 +1,7 @@
 """Critics that weigh good and bad news unequally learn different expectiles of the same reward."""
 
 import triloop
+from triloop.figures.style import lines
 
 RULE = "dw/dt = 2 * abs(optimism - int(dopamine < 0)) * rate * dopamine * trace / step : 1"
 
@@ -16,6 +17,4 @@ if __name__ == "__main__":
     result = triloop.sweep(protocol, {"optimism": [0.1, 0.3, 0.5, 0.7, 0.9]}, **gamble)
     values = result.data.value.mean(("subject", "group")).rolling(trial=20).mean()
     print(values.isel(trial=-1).to_pandas())
-    values.plot.line(x="trial", size=3.5)[0].figure.savefig(
-        "distributional-dopamine.png", bbox_inches="tight"
-    )
+    lines(values, "trial").savefig("distributional-dopamine.png", dpi=200)

@@ -25,6 +25,10 @@ def draw(data: xr.Dataset) -> Figure:
     _trajectory(space, one)
     panels.onset_rows(rows, one.onset, list(data.lesion.values))
     rows.set(title="Onsets after removing weights", xlim=(0, float(data.trial_ms)))
+    for row in np.flatnonzero(one.onset.isnull().all("action")):
+        rows.text(
+            0.03, row, "no action", color=GREY, va="center", transform=rows.get_yaxis_transform()
+        )
     letter(cortex, go, space, rows)
     return figure
 

@@ -19,7 +19,7 @@ def draw(data: xr.Dataset) -> Figure:
     if panels.is_published_case(data):
         for k, (gain, onsets) in enumerate(published.RESCALED.items()):
             rows.plot(onsets, [gains.index(gain)] * 6, label="published" * (k == 0), **PUBLISHED)
-        rows.legend(loc="lower right")
+        rows.legend(loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0)
 
     speed = (group.playback / group.onset.where(group.whole_at_gain)).isel(action=-1)
     tempo.plot(gains, gains, label="equal to gain", **TARGET)

@@ -52,7 +52,9 @@ def draw(data: xr.Dataset) -> Figure:
     value.set(title="Bias from the floor at 0 Hz", ylabel="Learned value")
     for axes in (probability, value):
         axes.set(xlabel="Probability of reward", xticks=chances)
-        axes.legend()
+    probability.set_ylim(top=1.3 * probability.get_ylim()[1])
+    probability.legend(loc="upper center", ncols=2, borderpad=0)
+    value.legend()
     letter(probes[0], course, probability, value)
     return figure
 

@@ -25,8 +25,11 @@ def draw(data: xr.Dataset) -> Figure:
     purkinje.set(title="Purkinje cells, cue alone", ylabel="Simple spikes (Hz)", ylim=(0, None))
     lid.set_title("Eyelid, cue alone")
     lid.legend(title="After trial", loc="upper left", labelspacing=0.2)
-    for group, colour in zip(data.group.values, (BLUE, ORANGE, GREEN), strict=True):
-        groups.plot(data.time, mean.group_response.sel(group=group), color=colour, label=group)
+    # The two controls usually lie on top of each other.
+    looks = zip((BLUE, ORANGE, GREEN), ("-", "-", (0, (2, 3))), strict=True)
+    for group, (colour, dashes) in zip(data.group.values, looks, strict=True):
+        response = mean.group_response.sel(group=group)
+        groups.plot(data.time, response, color=colour, ls=dashes, label=group)
     groups.set_title("After training")
     groups.axvline(np.nan, color=RED, lw=0.8, label="puff ± 15%")
     groups.legend(loc="upper left")

@@ -10,6 +10,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
+from matplotlib.transforms import ScaledTranslation
 
 PAGE_WIDTH = 7.2
 """Inches."""
@@ -36,6 +37,8 @@ _STYLE: Any = {
     "font.size": 7,
     "axes.titlesize": 8,
     "axes.titlelocation": "left",
+    # Or every drawing measures all ticks again, to find the title a place.
+    "axes.titley": 1.0,
     "axes.linewidth": 0.6,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -76,6 +79,22 @@ def styled(draw: Callable[[xr.Dataset], Figure]) -> Callable[[xr.Dataset], Figur
     return styled_draw
 
 
+def lines(values: xr.DataArray, x: str, **options: Any) -> Figure:
+    """A figure of one column's width, with a line for each value of the other dimension."""
+    with matplotlib.rc_context(_STYLE):
+        figure = _Figure(figsize=(PAGE_WIDTH / 2, 2.4), layout="constrained")
+        axes, (other,) = figure.subplots(), set(values.dims) - {x}
+        for key, colour in zip(
+            values[other].values, series_colours(values.sizes[other]), strict=True
+        ):
+            axes.plot(values[x], values.sel({other: key}), color=colour, label=str(key), **options)
+        unit = f" ({values.units})" if "units" in values.attrs else ""
+        axes.set(xlabel=x.capitalize(), ylabel=f"{values.name}".capitalize() + unit)
+        axes.tick_params(labelsize=7, width=0.6, length=2.5)
+        figure.legend(title=str(other).capitalize(), loc="outside right center")
+        return figure
+
+
 def page(height: float) -> Figure:
     return _Figure(figsize=(PAGE_WIDTH, height), layout="constrained")
 
@@ -87,7 +106,10 @@ def side_by_side(figure: Figure, *widths: float) -> list[SubFigure]:
 
 def letter(*panels: Axes) -> None:
     for label, axes in zip(string.ascii_uppercase, panels, strict=False):
-        axes.set_title(rf"$\bf{{{label}}}$  {axes.get_title('left')}")
+        title = axes.set_title(axes.get_title("left"))
+        corner = title.get_transform()
+        axes.text(0, 1, label, transform=corner, weight="bold", size=title.get_fontsize())
+        title.set_transform(corner + ScaledTranslation(0.15, 0, axes.figure.dpi_scale_trans))
 
 
 def series_colours(count: int) -> list[Any]:
@@ -134,6 +156,12 @@ def bars(
             label=str(values[within].values[k]) if within else "",
             error_kw={"lw": 0.7},
         )
+    heights = mean.values.reshape(-1, count)
+    # Or a bar of no height would look like a missing one.
+    unseen = abs(heights) <= 0.004 * np.nan_to_num(abs(heights)).max()
+    for place, height in zip(places[unseen], heights[unseen], strict=True):
+        label = "≈0" if height else "0"
+        axes.annotate(label, (place, 0), (0, 2), textcoords="offset points", ha="center")
     axes.set_xticks(range(len(mean)), [str(name) for name in values[across].values])
     return places
 

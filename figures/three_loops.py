@@ -33,11 +33,12 @@ def draw(data: xr.Dataset) -> Figure:
             axes.set(title=_MEASURES[name][0], xlabel="Trial", ylabel=_MEASURES[name][1])
     hand.set(title="Hand, subject 0", xlabel="Time (ms)", ylabel="Offset (share of the load)")
     courses[0].set_ylim(0, 1.03)
-    courses[0].legend(title="Lesion", loc="lower right")
+    courses[0].legend(title="Lesion", loc="lower right", labelspacing=0.1, borderpad=0)
     for axes, (name, (title, label)) in zip(tests, _MEASURES.items(), strict=True):
         bars(axes, data[f"test_{name}"], "lesion", colours=_COLOURS)
         axes.set(title=f"{title}, at test", xlabel="Lesion", ylabel=label, xlim=(-0.6, 3.6))
-        axes.tick_params("x", labelrotation=40)
+        for name_of_bar in axes.get_xticklabels():
+            name_of_bar.set(rotation=35, ha="right", rotation_mode="anchor")
         for place in np.flatnonzero(data[f"test_{name}"].isnull().all("subject")):
             axes.text(place, 0, " no movement", rotation=90, ha="center", va="bottom", size=6)
     letter(hand, *courses, *tests)
