@@ -7,6 +7,7 @@ RUNS = [
     ("td-prediction", "rate"),
     ("dopamine-window", "slice"),
     ("distal-reward", "paper"),
+    ("distal-reward", "settled"),
     *(
         (name, preset)
         for name in ("dopamine-conditioning", "conditioning", "blocking", "extinction")

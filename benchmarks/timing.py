@@ -1,6 +1,8 @@
-"""Where each protocol's time goes, and its stepping against stock Brian2.
+"""Where each protocol's time goes, by every way of running it, and against stock Brian2.
 
 python benchmarks/timing.py stages|larger|stock [NAME]...
+
+`stages` and `larger` print the rows of docs/speed.md. Each run is a process of its own.
 """
 
 import json
@@ -13,9 +15,16 @@ from collections import Counter
 from dataclasses import replace
 from typing import Any
 
-STAGES = ("import", "model", "compile", "step", "save", "draw", "other")
+STAGES = ("import", "model", "step", "save", "draw", "other")
 STOCK_SECONDS = 0.1
 """Of native stepping. So much of a protocol's longest phase is run on both engines."""
+CALLS = """
+import sys, time, triloop
+triloop.run(sys.argv[1], out=sys.argv[2] + "/first")
+started = time.perf_counter()
+triloop.run(sys.argv[1], seed=1)
+print(time.perf_counter() - started)
+"""
 
 
 def _timed(owner: Any, name: str, stage: str, spent: Counter[str]) -> None:
@@ -35,6 +44,9 @@ def one_run(name: str, factor: str) -> None:
     """Through the command line's own code, in a process of its own."""
     spent: Counter[str] = Counter()
     started = time.perf_counter()
+    from triloop.collecting import collect_rarely
+
+    collect_rarely()  # As the command does before its imports.
     import triloop
     from triloop import cli, order
     from triloop.core.result import Result
@@ -54,27 +66,45 @@ def one_run(name: str, factor: str) -> None:
     print(json.dumps(spent))
 
 
-def measured(name: str, factor: int) -> dict[str, float]:
+def timed(*arguments: str) -> tuple[float, str]:
+    """Python's seconds with these arguments, and its last line."""
     started = time.perf_counter()
-    output = subprocess.check_output([sys.executable, __file__, "one", name, str(factor)])
-    spent, whole = json.loads(output.splitlines()[-1]), time.perf_counter() - started
+    output = subprocess.check_output([sys.executable, *arguments], text=True)
+    return time.perf_counter() - started, output.strip().rpartition("\n")[2]
+
+
+def measured(name: str, factor: int) -> dict[str, float]:
+    whole, line = timed(__file__, "one", name, str(factor))
+    spent = json.loads(line)
     return spent | {"other": whole - sum(spent.values()), "whole": whole}
 
 
+def row(name: str, *seconds: float) -> None:
+    print(f"| `{name}` | {' | '.join(f'{cell:.1f}' for cell in seconds)} |", flush=True)
+
+
 def stages(name: str) -> None:
-    with tempfile.TemporaryDirectory() as cache:
-        os.environ["TRILOOP_CACHE"] = cache
+    """Imports, cold, warm and its stages; then as a script, as a call, and as a second call."""
+    from triloop import get_protocol
+
+    script = sys.modules[get_protocol(name).claims.__module__].__file__ or ""
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["TRILOOP_CACHE"] = f"{folder}/cache"
         cold = measured(name, 1)
-    del os.environ["TRILOOP_CACHE"]
-    warm = cold["whole"] - cold["compile"]
-    cells = (f"{cold[stage]:.1f}" for stage in STAGES)
-    print(f"| `{name}` | {warm:.1f} | {' | '.join(cells)} |", flush=True)
+        imports = [timed("-c", "import brian2, matplotlib.pyplot")[0]]
+        warm = measured(name, 1)
+        imports.append(timed("-c", "import brian2, matplotlib.pyplot")[0])
+        as_script, _ = timed(script, "--out", f"{folder}/script")
+        both, second = timed("-c", CALLS, name, folder)
+    ways = as_script, both - float(second), float(second)
+    row(name, sum(imports) / 2, cold["whole"], warm["whole"], *(warm[it] for it in STAGES), *ways)
 
 
 def larger(name: str) -> None:
-    spent = measured(name, 10)
-    cells = (f"{spent[stage]:.1f}" for stage in STAGES)
-    print(f"| `{name}`, 10 times | {spent['whole']:.1f} | {' | '.join(cells)} |", flush=True)
+    """Ten times the subjects from a cold cache: the whole, the compiler, and the stages."""
+    with tempfile.TemporaryDirectory() as os.environ["TRILOOP_CACHE"]:
+        spent = measured(name, 10)
+    row(name, *(spent[stage] for stage in ("whole", "compile", *STAGES)))
 
 
 def stock(name: str) -> None:

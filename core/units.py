@@ -24,6 +24,7 @@ class Dimension:
     noun: str
     units: dict[str, Quantity]
     signed: bool = False
+    largest: float = math.inf
 
     @property
     def symbol(self) -> str:
@@ -53,6 +54,8 @@ class Dimension:
             raise ValueError(f"must be {self.noun} such as 5{self.symbol}, got {given!r}")
         if not math.isfinite(self.number(value)):
             raise ValueError(f"must be finite, not NaN or infinite; got {given!r}")
+        if self.number(value) > self.largest:
+            raise ValueError(f"must be at most {self.largest:g}{self.symbol}, got {given!r}")
         if value < 0 and not self.signed:
             raise ValueError(f"must not be negative, got {self.format(value)}")
         return self.number(value) * unit
@@ -69,7 +72,9 @@ class Dimension:
         return [self.format(value) for value in values]
 
 
-TIME = Dimension("a time", {"ms": ms, "s": second, "us": us, "second": second, "min": 60 * second})
+_TIME_UNITS = {"ms": ms, "s": second, "us": us, "second": second, "min": 60 * second}
+# A longer time would overflow when it is multiplied, or counted in steps.
+TIME = Dimension("a time", _TIME_UNITS, largest=1e100)
 RATE = Dimension("a rate", {"/ms": 1 / ms, "/s": Hz, "Hz": Hz})
 FREQUENCY = Dimension("a frequency", {"Hz": Hz, "/s": Hz, "/ms": 1 / ms})
 

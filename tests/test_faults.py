@@ -1,6 +1,9 @@
 """What goes wrong around a run: the disk, the cache, odd names, and odd values."""
 
 import contextlib
+import itertools
+import json
+import random
 import shutil
 import signal
 import subprocess
@@ -22,21 +25,8 @@ from triloop.request import resolve
 
 NAMES = [entry["name"] for entry in triloop.list_protocols()]
 SMALL = ["run", "acdc-learn", "--set", "targets=100ms", "--subjects", "1"]
-ODD = [
-    0,
-    "0ms",
-    "0Hz",
-    -1,
-    "-1ms",
-    "nan",
-    "nanms",
-    1e300,
-    10**12,
-    "1e300s",
-    "1e300Hz",
-    3 * mV,
-    5 * ms,
-]
+EXTREME = [0, "0ms", "0Hz", -1, 1e300, 10**12, "1e90s", "1e90Hz"]
+ODD = [*EXTREME, "-1ms", "nan", "nanms", "1e300s", 3 * mV, 5 * ms]
 NASTY = '=1+1 <script>alert(1)</script> */ "; abort(); $\\frac$'
 
 
@@ -53,6 +43,46 @@ def test_an_odd_value_is_taken_or_refused_with_our_error(name, data):
         assert str(error)
     else:
         assert isinstance(taken, str | list) or np.isfinite(taken)
+
+
+SLOW = "xor distal-reward temporal-credit feedback-alignment compare-learners three-loops"
+TINY = {
+    **{name: {"granule_cells": 300, "trials": 2} for name in ("eyeblink", "pursuit", "vor")},
+    **{name: {"trials": 1} for name in (*SLOW.split(), "acdc-dopamine")},
+    "td-prediction": {"sets": 1, "transitions": 1000},
+    "latent-learning": {"trials": 2, "overtraining": 2},
+}
+
+
+@pytest.mark.filterwarnings("ignore:overflow")
+@pytest.mark.parametrize("name", NAMES)
+def test_an_odd_value_that_is_taken_ends_in_a_result_or_our_error(name):
+    protocol, tiny = triloop.get_protocol(name), TINY.get(name, {})
+    cases = [{key: value} for key in protocol.parameters.model_fields for value in EXTREME]
+    random.Random(name).shuffle(cases)
+
+    def is_taken(case):
+        with contextlib.suppress(InputError):
+            return resolve(protocol, tiny | case)
+
+    for case in itertools.islice(filter(is_taken, cases), 3):
+        with contextlib.suppress(InputError, triloop.SimulationError):
+            result = triloop.run(protocol, quick=True, subjects=1, **tiny | case)
+            json.dumps([claim.as_json() for claim in result.claims], allow_nan=False)
+
+
+@pytest.mark.parametrize(
+    ("name", "case", "message"),
+    [
+        ("two-step", {"practice": 10**12}, "Too large for memory"),
+        ("latent-learning", {"trials": 10**12}, "Too large for memory"),
+        ("acdc-shift", {"shift_durations": "1e300s"}, "shift_durations must be at most"),
+        ("acdc-shift", {"shift_durations": "1e90s"}, "Cannot run"),
+    ],
+)
+def test_a_run_of_no_end_is_refused(name, case, message):
+    with pytest.raises(InputError, match=message):
+        triloop.run(name, **case)
 
 
 def started(prelude, *words):

@@ -64,6 +64,7 @@ def experiment(setup: Setup) -> Findings:
     empty, shut = (
         arena.settings(p.decision_task(**it)) for it in ({"goal": 0}, {"doors_shut": True})
     )
+    lab, naive = Lab.start(setup, recorded=2 * (p.trials + p.blocked_days))
     days = 1 + np.arange(p.trials)
     fed = {"always": days > 0, "never": days < 0, "delayed": days >= p.reward_day}
 
@@ -79,7 +80,7 @@ def experiment(setup: Setup) -> Findings:
         around = np.hstack([further.per_trial(STEPS)[:, -1:], blocked.per_trial(STEPS)])[..., 0]
         return [runs.per_trial(STEPS)[..., 0] for runs in groups.values()], around, trained
 
-    both = study(*Lab.start(setup, recorded=2 * (p.trials + p.blocked_days)))
+    both = study(lab, naive)
     alone = setup.circuit.with_parameters(w=0, arbiter="fixed", planner=p.planner, sweeps=1)
     habit = study(*Lab.fresh(setup, alone))
     data = xr.Dataset(

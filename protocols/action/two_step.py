@@ -131,7 +131,7 @@ def _anatomy(p: Any) -> Any:
 
 def experiment(setup: Setup) -> Findings:
     p = setup.parameters
-    lab, states = Lab.start(setup, recorded=40 * p.trials)
+    lab, states = Lab.start(setup, recorded=40 * (p.practice + p.trials))
     practice = 0 if states[0].trials_done else p.practice
     done = max(states[0].trials_done - p.practice, 0)
     chances = np.zeros((setup.subjects, practice + p.trials, lab.task.state.size))

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import numpy as np
 import xarray as xr
 from pydantic import Field
+from scipy.sparse import csr_array
 
 from triloop.circuits import Circuit
 from triloop.circuits.cerebellar_layer import PAPER, LayerParameters, anatomy, cell_count
@@ -24,6 +25,11 @@ from triloop.protocols.setup import Findings, Setup
 FIXED_CELLS, LINEAR = "fixed-cells", "linear"
 XOR_TESTS = 50
 """Noisy copies of each of its four patterns."""
+MOST_RECORDED = 25_000_000
+Scores = tuple[float, float, float]
+"""A subject's dimension, error on noisy patterns, and coding level."""
+SPARSE = 0.03
+"""The share of active cells up to which a sparse product is the faster."""
 
 Counts = Several[Annotated[int, Field(ge=1)]]
 
@@ -84,8 +90,7 @@ def dimension(activity: Array) -> float:
     never give more than the number of patterns.
     """
     n = len(activity)
-    single = activity.astype(np.float32)
-    overlaps = (single @ single.T).astype(float)
+    overlaps = _overlaps(activity)
     lengths = overlaps.trace()
     np.fill_diagonal(overlaps, 0)
     total = lengths / n - overlaps.sum() / (n * (n - 1))
@@ -97,30 +102,43 @@ def dimension(activity: Array) -> float:
     return float(total**2 / squares) if squares > 0 else 0.0
 
 
-def _classify(setup: Setup, inputs: int) -> list[tuple[float, float, float]]:
-    """For each subject: the dimension, the error on noisy patterns, and the coding level."""
+def _overlaps(activity: Array) -> Array:
+    """The dot product of every pair of patterns."""
+    active = np.flatnonzero(activity != 0)
+    if active.size > SPARSE * activity.size:
+        single = activity.astype(np.float32)
+        return np.asarray(single @ single.T, float)
+    sparse = csr_array((activity.flat[active], divmod(active, activity.shape[1])), activity.shape)
+    return np.asarray((sparse @ sparse.T).toarray())
+
+
+def _classify(setup: Setup, inputs: int) -> list[Scores]:
     circuit = setup.circuit.with_parameters(granule_inputs=inputs)
     p: Any = circuit.resolved
-    simulator, found = setup.simulator(circuit), []
-    # One subject at a time, as the recording of all granule cells is large.
-    for subject, rng in enumerate(setup.generators("patterns")):
-        patterns = rng.normal(size=(p.patterns, p.mossy_fibres))
-        halves = np.resize([-1.0, 1.0], p.patterns)
-        wanted = rng.permuted(np.tile(halves[:, None], p.purkinje_cells), axis=0)
-        lesson = _showing(
-            circuit, patterns, wanted, each_step=["granule.activity"], label=f"{inputs} inputs"
-        )
-        (taught,) = simulator.run([circuit.initial_state(setup.birth_seed, subject)], lesson)
-        test = _showing(
-            circuit,
-            _noisy(rng, patterns, p.noise),
-            each_step=["purkinje.activity"],
-            label=lesson.label,
-        )
-        (tested,) = simulator.run([taught.state], test)
-        activity = taught.each_step["granule.activity"][0]
-        found.append((dimension(activity), _errors(tested, wanted), float((activity > 0).mean())))
-    return found
+    simulator, states = setup.simulator(circuit), setup.newborn(circuit)
+    halves = np.tile(np.resize([-1.0, 1.0], p.patterns)[:, None], p.purkinje_cells)
+    showing = partial(_showing, circuit, label=f"{inputs} inputs")
+
+    def classified(states: list[State], generators: list[np.random.Generator]) -> list[Scores]:
+        lessons, tests, answers = [], [], []
+        for rng in generators:
+            patterns = rng.normal(size=(p.patterns, p.mossy_fibres))
+            answers.append(rng.permuted(halves, axis=0))
+            lessons.append(showing(patterns, answers[-1], each_step=["granule.activity"]))
+            tests.append(showing(_noisy(rng, patterns, p.noise), each_step=["purkinje.activity"]))
+        taught = simulator.run(states, lessons)
+        errors = map(_errors, simulator.run(taught.states, tests), answers)
+        codes = (outcome.each_step["granule.activity"][0] for outcome in taught)
+        pairs = zip(codes, errors, strict=True)
+        return [(dimension(code), error, float((code > 0).mean())) for code, error in pairs]
+
+    # A few subjects at a time, as the recording of all granule cells is large.
+    few, generators = (
+        max(1, MOST_RECORDED // (p.patterns * cell_count(p))),
+        setup.generators("patterns"),
+    )
+    batches = (slice(first, first + few) for first in range(0, setup.subjects, few))
+    return [scores for batch in batches for scores in classified(states[batch], generators[batch])]
 
 
 def _xor(

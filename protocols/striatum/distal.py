@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from brian2 import ms, second
+from brian2 import Hz, ms, second
 
 from triloop.circuits import Circuit, Pathway
 from triloop.circuits.cortical_network import PAPER, NetworkParameters, anatomy
@@ -23,7 +23,9 @@ from triloop.tasks.delayed_reward import SLOTS, rewarder
 BLOCK = 10 * second
 RASTER = 1 * second
 NEAR_LIMIT = 0.95
-NO_REWARD = "no-reward"
+NO_REWARD, AS_PUBLISHED = "no-reward", "as-published"
+SETTLED = {"initial_weight": 0.1, "learning_rate": 65 * Hz}
+"""Weak synapses, and steps too small for chance pairs to carry them far."""
 
 
 class DistalParameters(NetworkParameters):
@@ -95,23 +97,25 @@ def claims(data: xr.Dataset) -> list[Claim]:
         data.rewards.isel(trial=part).sum("trial")
         for part in (slice(quarter), slice(-quarter, None))
     )
+    from_one_millivolt = data.preset == "paper"
+    weaken = claim(
+        "others-weaken",
+        "the other synapses fall from 1 mV to a mean of 0.95 or less",
+        mean_within(data.other_weights.mean("synapse"), high=0.95),
+        control="no-depression",
+    )
     return [
         claim(
             "chosen-synapse",
             "in at least half of the subjects, the chosen synapse reaches 95% of its limit",
             share_at_least(data.succeeded, 0.5),
         ),
-        claim(
-            "others-weaken",
-            "the other synapses fall from 1 mV to a mean of 0.95 or less",
-            mean_within(data.other_weights.mean("synapse"), high=0.95),
-            control="no-depression",
-        ),
+        *[weaken] * from_one_millivolt,
         claim(
             "others-stay-low",
             "under 1% of the other synapses end above half of the limit",
             mean_within(others_high, high=1),
-            control="no-depression",
+            control="no-depression" if from_one_millivolt else AS_PUBLISHED,
         ),
         claim(
             "more-rewards",
@@ -125,7 +129,7 @@ def claims(data: xr.Dataset) -> list[Claim]:
 protocol = Protocol(
     "distal-reward",
     DistalParameters,
-    {"paper": {}},
+    {"paper": {}, "settled": SETTLED},
     circuit=lambda p: Circuit(p, anatomy),
     experiment=experiment,
     claims=claims,
@@ -133,9 +137,13 @@ protocol = Protocol(
     controls={
         NO_REWARD: Control("A reward releases no dopamine.", {"reward": 0}),
         "no-depression": Control("Post-pre pairs leave no tag.", {"depression": 0}),
+        AS_PUBLISHED: Control(
+            "The first weights and the rate of the paper preset.",
+            {"initial_weight": 1, "learning_rate": 100 * Hz},
+        ),
         **NO_LEARNING_CONTROL,
     },
-    quick={"paper": {"trials": 6}},
+    quick={"paper": {"trials": 6}, "settled": {"trials": 6}},
 )
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from triloop import figures
+from triloop.collecting import collecting_rarely
 from triloop.core.errors import InputError
 from triloop.core.folder import require_usable
 from triloop.core.progress import Progress, no_progress
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 Folder = str | os.PathLike[str]
 
 
+@collecting_rarely()
 def run(
     protocol: "str | os.PathLike[str] | Protocol",
     /,

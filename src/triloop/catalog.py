@@ -51,6 +51,7 @@ _BUILT_IN = {
 VARIANTS = {
     **dict.fromkeys(list(_BUILT_IN)[:8], ("paper",)),
     "dopamine-conditioning": ("spiking",),
+    "distal-reward": ("settled",),
 }
 """The presets that a report runs beside each protocol's first."""
 

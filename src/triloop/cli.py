@@ -16,6 +16,7 @@ import typer
 from typer import Argument, Option
 
 from triloop.catalog import get_protocol, list_protocols
+from triloop.collecting import collect_rarely
 from triloop.core.errors import InputError, SimulationError
 from triloop.options import (
     Animate,
@@ -60,10 +61,8 @@ def _one_message_on_failure(kept: str = "Nothing was saved.") -> Iterator[None]:
 
 @app.callback()
 def _start() -> None:
-    # Importing Brian2 and Matplotlib makes many objects and no garbage, and with the default
-    # threshold a tenth of a short run goes on looking for some.
-    gc.set_threshold(100_000)
-    # Nor need they be searched once more on the way out.
+    collect_rarely()
+    # Or all objects would be searched once more on the way out.
     atexit.register(gc.freeze)
 
 

@@ -1,6 +1,5 @@
 """Worker processes on this machine."""
 
-import gc
 import os
 import signal
 import threading
@@ -8,6 +7,11 @@ import time
 from concurrent.futures import BrokenExecutor, Future
 from contextlib import suppress
 from typing import Any
+
+from triloop.collecting import collect_rarely
+
+# With every core taken, the threads of NumPy's matrix products would wait for each other.
+_ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"), "1")
 
 
 class LocalPool:
@@ -30,7 +34,9 @@ class LocalPool:
             if self._pool is not None:
                 future = self._pool.submit(*call)
                 return future
-        self._pool = ProcessPoolExecutor(self._workers, initializer=_serve, initargs=(os.getpid(),))
+        self._pool = ProcessPoolExecutor(
+            self._workers, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD
+        )
         return self.submit(*call)
 
     def close(self) -> None:
@@ -47,5 +53,5 @@ def _serve(parent: int) -> None:
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    gc.set_threshold(100_000)
+    collect_rarely()
     threading.Thread(target=watch, daemon=True).start()

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from claims import assert_holds_and_fails_under_controls
+from claims import assert_holds_and_fails_under_controls, failing
 
 import triloop
 from triloop.catalog import VARIANTS
@@ -87,9 +87,14 @@ def test_distal_reward():
     assert claims["others-stay-low"].holds is False
     # The network is chaotic, so another CPU draws another sample, and two subjects are few.
     assert claims["more-rewards"].measured > 1
-    unrewarded = triloop.run("distal-reward", control="no-reward", **options)
+    unrewarded = triloop.run("distal-reward", control="no-reward", seed=506, subjects=1)
     assert unrewarded.data.chosen_weight.max() < 1
     unrewarded.figure().draw_without_rendering()
+
+
+def test_distal_reward_spares_settled_synapses():
+    result = triloop.run("distal-reward", preset="settled", seed=507, subjects=2)
+    assert set(failing(result)) <= {"more-rewards"}  # It is a claim about more subjects.
 
 
 def test_a_run_outside_the_conditions_is_not_judged():

@@ -1,0 +1,26 @@
+"""Python's garbage collector, which would take a fifth of a short run.
+
+Importing Brian2 and Matplotlib makes many objects and no garbage.
+"""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+
+
+def collect_rarely() -> None:
+    """For the rest of a process of our own."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+
+
+@contextmanager
+def collecting_rarely() -> Iterator[None]:
+    """For a while, in a user's process."""
+    theirs = gc.get_threshold()
+    collect_rarely()
+    try:
+        yield
+    finally:
+        gc.set_threshold(*theirs)
