@@ -24,7 +24,7 @@ BLOCK = 10 * second
 RASTER = 1 * second
 NEAR_LIMIT = 0.95
 NO_REWARD, AS_PUBLISHED = "no-reward", "as-published"
-SETTLED = {"initial_weight": 0.1, "learning_rate": 65 * Hz}
+SETTLED = {"initial_weight": 0.1, "learning_rate": 55 * Hz}
 """Weak synapses, and steps too small for chance pairs to carry them far."""
 
 
