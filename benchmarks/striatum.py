@@ -7,7 +7,6 @@ RUNS = [
     ("td-prediction", "rate"),
     ("dopamine-window", "slice"),
     ("distal-reward", "paper"),
-    ("distal-reward", "settled"),
     *(
         (name, preset)
         for name in ("dopamine-conditioning", "conditioning", "blocking", "extinction")

@@ -34,8 +34,8 @@ def mean_within(values: ArrayLike, low: float = -math.inf, high: float = math.in
     return Evidence(mean, interval, n, low <= mean <= high)
 
 
-def share_at_least(successes: ArrayLike, share: float) -> Evidence:
-    """The share of subjects that succeed, with the Clopper-Pearson interval."""
+def share_at_least(successes: ArrayLike, share: float, published: float = 0) -> Evidence:
+    """The share of subjects that succeed. Its Clopper-Pearson interval must reach `published`."""
     from scipy.special import betaincinv
 
     n, k = np.size(successes), int(np.count_nonzero(successes))
@@ -44,7 +44,7 @@ def share_at_least(successes: ArrayLike, share: float) -> Evidence:
     tail = (1 - CONFIDENCE) / 2
     low = float(betaincinv(k, n - k + 1, tail)) if k else 0.0
     high = float(betaincinv(k + 1, n - k, 1 - tail)) if k < n else 1.0
-    return Evidence(k / n, (low, high), n, k / n >= share)
+    return Evidence(k / n, (low, high), n, k / n >= share and high >= published)
 
 
 @dataclass(frozen=True)

@@ -107,8 +107,9 @@ def claims(data: xr.Dataset) -> list[Claim]:
     return [
         claim(
             "chosen-synapse",
-            "in at least half of the subjects, the chosen synapse reaches 95% of its limit",
-            share_at_least(data.succeeded, 0.5),
+            "the chosen synapse reaches 95% of its limit in at least half of the subjects, and "
+            "that share's interval reaches the published 0.84",
+            share_at_least(data.succeeded, 0.5, published=42 / 50),
         ),
         *[weaken] * from_one_millivolt,
         claim(

@@ -24,3 +24,8 @@ def test_missing_values_and_empty_groups_fail():
     assert not mean_within([1, np.nan]).holds
     assert not mean_within([]).holds
     assert not share_at_least([], 0).holds
+
+
+def test_a_share_that_falls_short_of_the_published_one_fails():
+    assert share_at_least([1, 1, 0, 0], 0.5, published=0.84).holds
+    assert not share_at_least([1, 1, 0, 0] * 5, 0.5, published=0.84).holds
