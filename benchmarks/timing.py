@@ -2,7 +2,7 @@
 
 python benchmarks/timing.py stages|larger|stock [NAME]...
 
-`stages` and `larger` print the rows of docs/speed.md. Each run is a process of its own.
+The last table of docs/speed.md takes its columns from these three.
 """
 
 import json

@@ -3,7 +3,7 @@
 import functools
 import string
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, ParamSpec
 
 import matplotlib
 import numpy as np
@@ -33,6 +33,7 @@ PUBLISHED: dict[str, Any] = {
 }
 TARGET: dict[str, Any] = {"color": GREY, "lw": 0.6, "ls": (0, (3, 2)), "zorder": 0.5}
 
+_Arguments = ParamSpec("_Arguments")
 _STYLE: Any = {
     "font.size": 7,
     "axes.titlesize": 8,
@@ -64,13 +65,13 @@ class _Figure(Figure):
         return buffer.getvalue()
 
 
-def styled(draw: Callable[[xr.Dataset], Figure]) -> Callable[[xr.Dataset], Figure]:
+def styled(draw: Callable[_Arguments, Figure]) -> Callable[_Arguments, Figure]:
     """Draw in our style without changing the user's Matplotlib settings."""
 
     @functools.wraps(draw)
-    def styled_draw(data: xr.Dataset) -> Figure:
+    def styled_draw(*arguments: _Arguments.args, **options: _Arguments.kwargs) -> Figure:
         with matplotlib.rc_context(_STYLE):
-            figure = draw(data)
+            figure = draw(*arguments, **options)
             # Ticks are made on demand, and copy the style of those that exist.
             for axes in figure.axes:
                 axes.tick_params(labelsize=7, width=0.6, length=2.5)
@@ -79,20 +80,17 @@ def styled(draw: Callable[[xr.Dataset], Figure]) -> Callable[[xr.Dataset], Figur
     return styled_draw
 
 
+@styled
 def lines(values: xr.DataArray, x: str, **options: Any) -> Figure:
     """A figure of one column's width, with a line for each value of the other dimension."""
-    with matplotlib.rc_context(_STYLE):
-        figure = _Figure(figsize=(PAGE_WIDTH / 2, 2.4), layout="constrained")
-        axes, (other,) = figure.subplots(), set(values.dims) - {x}
-        for key, colour in zip(
-            values[other].values, series_colours(values.sizes[other]), strict=True
-        ):
-            axes.plot(values[x], values.sel({other: key}), color=colour, label=str(key), **options)
-        unit = f" ({values.units})" if "units" in values.attrs else ""
-        axes.set(xlabel=x.capitalize(), ylabel=f"{values.name}".capitalize() + unit)
-        axes.tick_params(labelsize=7, width=0.6, length=2.5)
-        figure.legend(title=str(other).capitalize(), loc="outside right center")
-        return figure
+    figure = _Figure(figsize=(PAGE_WIDTH / 2, 2.4), layout="constrained")
+    axes, (other,) = figure.subplots(), set(values.dims) - {x}
+    for key, colour in zip(values[other].values, series_colours(values.sizes[other]), strict=True):
+        axes.plot(values[x], values.sel({other: key}), color=colour, label=str(key), **options)
+    unit = f" ({values.units})" if "units" in values.attrs else ""
+    axes.set(xlabel=x.capitalize(), ylabel=f"{values.name}".capitalize() + unit)
+    figure.legend(title=str(other).capitalize(), loc="outside right center")
+    return figure
 
 
 def page(height: float) -> Figure:

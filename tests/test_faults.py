@@ -26,7 +26,7 @@ from triloop.request import resolve
 NAMES = [entry["name"] for entry in triloop.list_protocols()]
 SMALL = ["run", "acdc-learn", "--set", "targets=100ms", "--subjects", "1"]
 EXTREME = [0, "0ms", "0Hz", -1, 1e300, 10**12, "1e90s", "1e90Hz"]
-ODD = [*EXTREME, "-1ms", "nan", "nanms", "1e300s", 3 * mV, 5 * ms]
+ODD = [*EXTREME, "-1ms", "nan", "nanms", "1e300s", "1e300Hz", 3 * mV, 5 * ms]
 NASTY = '=1+1 <script>alert(1)</script> */ "; abort(); $\\frac$'
 
 

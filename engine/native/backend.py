@@ -34,8 +34,9 @@ class NativeBackend:
         callers: dict[Layout, Caller] = {}
         for job in jobs:
             if job.layout not in callers:
-                made = job.layout.outline, self._program, self._source.slots
-                callers[job.layout] = Caller(*made, job, threads=cores // workers)
+                callers[job.layout] = Caller(
+                    self._program, self._source.slots, job, cores // workers
+                )
         calls = [callers[job.layout].call(job) for job in jobs]
         waiting, stop = iter(calls), threading.Event()
 

@@ -12,7 +12,6 @@ from triloop.core.state import Array
 from triloop.engine.job import Job
 from triloop.engine.native.inputs import Inputs
 from triloop.engine.native.ir import Program
-from triloop.engine.outline import Outline
 
 _TABLES = ("vary", "drive", "each_trial", "each_step")
 
@@ -46,9 +45,8 @@ def _span(start: int, end: int, dtype: np.dtype) -> Array:
 class Caller:
     """Makes the calls of all jobs that have one layout."""
 
-    def __init__(
-        self, model: Outline, program: Program, slots: Sequence[str], job: Job, threads: int
-    ) -> None:
+    def __init__(self, program: Program, slots: Sequence[str], job: Job, threads: int) -> None:
+        model = job.layout.outline
         self._inputs = inputs = Inputs(model, program, job, threads)
         places = {**job.values.places, **inputs.scratch.places}
         self._offsets = np.array(

@@ -153,7 +153,7 @@ class Lab:
             return by_cue(key)[:, :, self.cue_of, np.arange(self.actions)]
 
         def joined(key: str) -> Array:
-            stacked = outcomes.per_step(key).astype(np.float32)
+            stacked = outcomes.per_step(key, np.float32)
             return stacked.reshape(len(outcomes), rows, -1, stacked.shape[-1])
 
         onsets = own("teacher.onset")

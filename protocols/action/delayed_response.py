@@ -77,7 +77,7 @@ def experiment(setup: Setup) -> Findings:
             states = outcomes.states
             burst = outcomes.per_step(DOPAMINE)[..., 0] * float(p.dopamine_gain / Hz)
             burst -= float(p.dopamine_baseline / Hz)
-            last = outcomes.per_trial(STEPS)[..., 0].astype(int)[..., None]
+            last = outcomes.per_trial(STEPS).astype(int)
             at_reward = np.take_along_axis(burst, last, axis=2)[..., 0]
             blocks.append([outcomes.per_trial(RETURN)[..., 0], burst[..., 0], at_reward])
         return list(np.concatenate(blocks, axis=-1)), states

@@ -26,6 +26,7 @@ FIXED_CELLS, LINEAR = "fixed-cells", "linear"
 XOR_TESTS = 50
 """Noisy copies of each of its four patterns."""
 MOST_RECORDED = 25_000_000
+"""Activities of granule cells that are held at once, unless one subject has more."""
 Scores = tuple[float, float, float]
 """A subject's dimension, error on noisy patterns, and coding level."""
 SPARSE = 0.03
@@ -133,10 +134,8 @@ def _classify(setup: Setup, inputs: int) -> list[Scores]:
         return [(dimension(code), error, float((code > 0).mean())) for code, error in pairs]
 
     # A few subjects at a time, as the recording of all granule cells is large.
-    few, generators = (
-        max(1, MOST_RECORDED // (p.patterns * cell_count(p))),
-        setup.generators("patterns"),
-    )
+    few = max(1, MOST_RECORDED // (p.patterns * cell_count(p)))
+    generators = setup.generators("patterns")
     batches = (slice(first, first + few) for first in range(0, setup.subjects, few))
     return [scores for batch in batches for scores in classified(states[batch], generators[batch])]
 

@@ -87,7 +87,7 @@ def test_distal_reward():
     assert claims["others-stay-low"].holds is False
     # The network is chaotic, so another CPU draws another sample, and two subjects are few.
     assert claims["more-rewards"].measured > 1
-    unrewarded = triloop.run("distal-reward", control="no-reward", seed=506, subjects=1)
+    unrewarded = triloop.run("distal-reward", control="no-reward", **options)
     assert unrewarded.data.chosen_weight.max() < 1
     unrewarded.figure().draw_without_rendering()
 
