@@ -162,7 +162,7 @@ class Model:
         if any(np.any(clock.t_[:]) for clock in self.clocks):
             raise InputError(
                 "These objects' clock has been run by Brian2, but a trial starts at t = 0. "
-                "Make them anew, after start_scope()."
+                "Make them anew, each with a dt of its own."
             )
         self._require_no_stale_reads()
 

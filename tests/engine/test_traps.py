@@ -141,7 +141,8 @@ def test_a_missing_compiler_gets_one_message(engine, monkeypatch):
 @pytest.mark.parametrize("engine", ["native", "numpy"])
 def test_the_users_own_brian2_work_is_untouched(engine, monkeypatch):
     monkeypatch.setitem(brian2.prefs, "codegen.target", "numpy")
-    monkeypatch.setattr(brian2.get_device().defaultclock, "dt", 0.25 * ms)
+    # A clock of this test's own, as one that has run would stay so for the tests that follow.
+    monkeypatch.setattr(brian2.get_device(), "defaultclock", brian2.Clock(0.25 * ms))
     own = brian2.Network(NeuronGroup(1, "dv/dt = 1/ms : 1", name="g", method="euler"))
     own.run(1 * ms)
     device, preferences = brian2.get_device(), dict(brian2.prefs)
