@@ -49,7 +49,7 @@ def one_run(name: str, factor: str) -> None:
     collect_rarely()  # As the command does before its imports.
     import triloop
     from triloop import cli, order
-    from triloop.core.result import Result
+    from triloop.core import result
     from triloop.engine import Simulator
     from triloop.engine.native import backend
 
@@ -59,8 +59,8 @@ def one_run(name: str, factor: str) -> None:
     _timed(Simulator, "__init__", "model", spent)
     _timed(backend, "compiled", "compile", spent)
     _timed(Simulator, "run", "step", spent)
-    _timed(Result, "save", "save", spent)
-    _timed(Result, "save_figure", "draw", spent)
+    _timed(result.Result, "save", "save", spent)
+    _timed(result, "draw_into", "draw", spent)
     with tempfile.TemporaryDirectory() as folder:
         cli.app(["run", name, "--subjects", str(subjects), "--out", folder], standalone_mode=False)
     print(json.dumps(spent))

@@ -6,7 +6,7 @@ from brian2 import Hz, ms
 
 from triloop.circuits.striatum_parameters import StriatumParameters
 from triloop.core.errors import InputError
-from triloop.core.memory import require_memory
+from triloop.core.limits import require_memory
 from triloop.core.parameters import OURS, parameter
 from triloop.core.units import Duration, Number, PositiveFrequency
 

@@ -11,7 +11,7 @@ from triloop.circuits.binding import bind_rule
 from triloop.circuits.blueprint import Blueprint, in_window, statements
 from triloop.circuits.making import Maker
 from triloop.core.errors import InputError, require_known
-from triloop.core.memory import require_memory
+from triloop.core.limits import require_memory
 from triloop.core.population import Population
 from triloop.core.state import State, Streams
 from triloop.engine.model import Model, explaining_mistakes

@@ -13,7 +13,7 @@ from scipy.special import ndtri
 from triloop.circuits.anatomy import Anatomy, Pathway, Wire
 from triloop.circuits.wiring import fixed_in_degree
 from triloop.core.errors import InputError
-from triloop.core.memory import require_memory
+from triloop.core.limits import require_memory
 from triloop.core.parameters import OURS, Parameters, parameter
 from triloop.core.population import Population
 from triloop.core.units import Duration, Number

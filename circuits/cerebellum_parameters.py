@@ -9,7 +9,7 @@ from typing import Any, Literal
 from brian2 import Hz, ms, second
 
 from triloop.core.errors import InputError
-from triloop.core.memory import require_memory
+from triloop.core.limits import require_memory
 from triloop.core.parameters import OURS, Parameters, parameter, require_step_within_time_constants
 from triloop.core.units import Duration, Frequency, Number, PositiveFrequency, Time
 

@@ -10,7 +10,7 @@ from brian2 import Hz, ms, second
 
 from triloop.circuits.anatomy import Anatomy, Pathway, Wire
 from triloop.core.errors import InputError
-from triloop.core.memory import require_memory
+from triloop.core.limits import require_memory
 from triloop.core.parameters import Parameters, parameter, require_step_within_time_constants
 from triloop.core.population import Population
 from triloop.core.state import Array, Streams, Wiring

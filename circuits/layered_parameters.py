@@ -6,7 +6,7 @@ from brian2 import ms
 from pydantic import BeforeValidator, Field
 
 from triloop.core.errors import InputError
-from triloop.core.memory import require_memory
+from triloop.core.limits import require_memory
 from triloop.core.parameters import OURS, Parameters, parameter
 from triloop.core.units import Duration, Number, as_list
 from triloop.plasticity.error_correction import Descent, Updates

@@ -6,7 +6,7 @@ from brian2 import Hz, ms, second
 from pydantic import Field
 
 from triloop.core.errors import InputError
-from triloop.core.memory import require_memory
+from triloop.core.limits import require_memory
 from triloop.core.parameters import OURS, Parameters, parameter, require_step_within_time_constants
 from triloop.core.units import TIME, Duration, Frequency, Number, PositiveFrequency
 

@@ -1,6 +1,5 @@
 """Immutable, validated sets of parameters."""
 
-import os
 import tomllib
 from pathlib import Path
 from typing import Any, Self
@@ -85,6 +84,10 @@ class Parameters(BaseModel):
     def check(self) -> None:
         """Refuse resolved values that do not fit each other."""
 
+    def notes(self) -> list[str]:
+        """What a run tells its user about these values, such as what was read from a file."""
+        return []
+
     def require_fitted(self, *names: str) -> None:
         """Refuse another value for these than the one that follows from the others."""
         derived = self.derived()
@@ -103,9 +106,9 @@ class Parameters(BaseModel):
         return resolved
 
 
-def read_toml(file: str | os.PathLike[str]) -> dict[str, Any]:
+def read_toml(file: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(Path(file).read_text(encoding="utf-8-sig"))
+        return tomllib.loads(file.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"Cannot read {file}: {error.strerror}.") from error
     except ValueError as error:

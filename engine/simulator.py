@@ -1,13 +1,12 @@
 """The one way to run a model, whatever the engine."""
 
-import os
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from triloop.core.errors import InputError, require_known
-from triloop.core.memory import COPIES_OF_AN_OUTCOME, require_memory
+from triloop.core.limits import COPIES_OF_AN_OUTCOME, available_cores, require_memory
 from triloop.core.progress import Progress, no_progress
 from triloop.core.state import State
 from triloop.engine.devices import NumpyDevice, using
@@ -20,12 +19,6 @@ from triloop.engine.phase import Outcome, Phase
 from triloop.engine.stock import NumpyBackend, StandaloneBackend
 
 ENGINES = ("native", "standalone", "numpy")
-
-
-def available_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 class Simulator:

@@ -1,6 +1,5 @@
 """Brian2's own engines, driven trial by trial. They are the oracle for the native one."""
 
-import os
 import shlex
 import tempfile
 import time
@@ -14,6 +13,7 @@ from brian2 import CodeRunner
 from brian2.devices.cpp_standalone.device import CPPStandaloneDevice
 
 from triloop.core.errors import DivergenceError, SimulationError
+from triloop.core.limits import available_cores
 from triloop.core.progress import Progress
 from triloop.engine.compiler import find_compiler, run_tool
 from triloop.engine.devices import NumpyDevice, using
@@ -145,7 +145,7 @@ class StandaloneBackend(_StockBackend):
             folder = Path(name)
             self._write_project(job, folder)
             run_tool(
-                ["make", f"-j{os.cpu_count() or 1}", f"CXX={compiler}"],
+                ["make", f"-j{available_cores()}", f"CXX={compiler}"],
                 folder,
                 "Brian2's C++ did not compile",
             )

@@ -12,6 +12,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.transforms import ScaledTranslation
 
+from triloop.core.threads import GLOBAL_STATE
+
 PAGE_WIDTH = 7.2
 """Inches."""
 GREY = "0.55"
@@ -70,7 +72,7 @@ def styled(draw: Callable[_Arguments, Figure]) -> Callable[_Arguments, Figure]:
 
     @functools.wraps(draw)
     def styled_draw(*arguments: _Arguments.args, **options: _Arguments.kwargs) -> Figure:
-        with matplotlib.rc_context(_STYLE):
+        with GLOBAL_STATE, matplotlib.rc_context(_STYLE):
             figure = draw(*arguments, **options)
             # Ticks are made on demand, and copy the style of those that exist.
             for axes in figure.axes:

@@ -9,7 +9,7 @@ import xarray as xr
 
 from triloop.circuits import Circuit
 from triloop.core.errors import InputError
-from triloop.core.memory import COPIES_OF_AN_OUTCOME, require_memory
+from triloop.core.limits import COPIES_OF_AN_OUTCOME, require_memory
 from triloop.core.progress import Progress, no_progress
 from triloop.core.result import Result
 from triloop.core.snapshot import Snapshot

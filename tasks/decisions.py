@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from triloop.core.errors import InputError
-from triloop.core.memory import require_memory
+from triloop.core.limits import require_memory
 from triloop.core.state import Array
 
 DEFAULT_STEP_CAP = 200

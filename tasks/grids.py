@@ -3,7 +3,7 @@
 import numpy as np
 
 from triloop.core.errors import InputError
-from triloop.core.memory import require_memory
+from triloop.core.limits import require_memory
 from triloop.tasks.decisions import DecisionTask
 
 UP, RIGHT, DOWN, LEFT = MOVES = np.array([[-1, 0], [0, 1], [1, 0], [0, -1]])

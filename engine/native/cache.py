@@ -26,7 +26,9 @@ else:
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("TRILOOP_CACHE") or platformdirs.user_cache_dir("triloop"))
+    return Path(
+        os.environ.get("TRILOOP_CACHE") or platformdirs.user_cache_dir("triloop")
+    ).expanduser()
 
 
 def compiled(source: str, on_compile: Callable[[], None]) -> Path:

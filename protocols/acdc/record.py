@@ -162,7 +162,7 @@ def _performances(lab: Lab, data: xr.Dataset, history: xr.DataArray) -> xr.Datas
 
 
 def _notes(lab: Lab, data: xr.Dataset) -> list[str]:
-    notes = [f"The targets come from {lab.p.source}."] if lab.p.source else []
+    notes = []
     subjects = data.sizes["subject"]
     if failed := int((~data.converged).sum()):
         goal = (

@@ -12,7 +12,7 @@ from triloop.circuits import Circuit
 from triloop.circuits.cerebellar_layer import PAPER, LayerParameters, anatomy, cell_count
 from triloop.core.claims import Claim, mean_within
 from triloop.core.errors import InputError
-from triloop.core.memory import COPIES_OF_AN_OUTCOME, require_memory
+from triloop.core.limits import COPIES_OF_AN_OUTCOME, require_memory
 from triloop.core.parameters import OURS, parameter
 from triloop.core.protocol import NO_LEARNING, NO_LEARNING_CONTROL, Control, Protocol
 from triloop.core.state import Array, State

@@ -12,6 +12,7 @@ from pydantic import BeforeValidator
 from triloop.core.claims import Claim, mean_within
 from triloop.core.errors import InputError
 from triloop.core.parameters import OURS, parameter, read_toml
+from triloop.core.paths import user_path
 from triloop.core.protocol import NO_LEARNING, Control, Protocol
 from triloop.core.state import Array, Streams
 from triloop.core.units import Number
@@ -46,7 +47,11 @@ class DesignParameters(PavlovParameters):
     @classmethod
     def read_files(cls, values: dict[str, Any]) -> dict[str, Any]:
         is_file = isinstance(values.get("design"), str | os.PathLike)
-        return values | {"design": read_toml(values["design"])} if is_file else values
+        return (
+            values | {"design": read_toml(user_path(values["design"], "design"))}
+            if is_file
+            else values
+        )
 
     def derived(self) -> dict[str, Any]:
         return super().derived() | {"cues": cues_of(self.design)}

@@ -10,6 +10,8 @@ from triloop import figures
 from triloop.collecting import collecting_rarely
 from triloop.core.errors import InputError
 from triloop.core.folder import require_usable
+from triloop.core.limits import explaining_lack_of_memory
+from triloop.core.paths import user_path
 from triloop.core.progress import Progress, no_progress
 from triloop.core.result import Result, read_result
 
@@ -21,6 +23,7 @@ Folder = str | os.PathLike[str]
 
 
 @collecting_rarely()
+@explaining_lack_of_memory()
 def run(
     protocol: "str | os.PathLike[str] | Protocol",
     /,
@@ -82,7 +85,7 @@ def run(
     if animate and "action" not in request.circuit.populations:
         raise InputError(f"{order.protocol.name} has no animation: only the ACDC protocols do.")
     if out is not None:
-        require_usable(Path(out), overwrite)
+        require_usable(user_path(out, "out"), overwrite)
     finished = order.carry_out(request, jobs, progress)
     result = Result(finished.data, finished.claims, finished.state(), order.protocol.figure)
     result = _equipped(result, animate)

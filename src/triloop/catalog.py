@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from triloop.core.errors import InputError, require_known
+from triloop.core.paths import user_path
 
 if TYPE_CHECKING:
     from triloop.core.protocol import Protocol
@@ -64,9 +65,15 @@ def list_protocols() -> list[dict[str, str]]:
 def get_protocol(name: "str | os.PathLike[str] | Protocol") -> "Protocol":
     """A built-in protocol by name, or the one that a Python file names `protocol`."""
     if not isinstance(name, str | os.PathLike):
+        from triloop.core.protocol import Protocol
+
+        if not isinstance(name, Protocol):
+            raise InputError(
+                f"A protocol is a name, a Python file or a Protocol, got {name!r:.80}."
+            )
         return name
     if Path(name).suffix == ".py":
-        return _from_file(Path(name))
+        return _from_file(user_path(name, "The protocol"))
     require_known("protocol", str(name), _BUILT_IN)
     found: Protocol = import_module(f"triloop.protocols.{_BUILT_IN[str(name)][0]}").protocol
     return found

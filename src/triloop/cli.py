@@ -6,6 +6,7 @@ import json
 import secrets
 import shlex
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from triloop.core.protocol import Protocol
 
 FAILED, BAD_INPUT, CLAIM_FAILED, INTERRUPTED = 1, 2, 3, 130
+_FILES = {"Figure": "figure.png", "Animation": "animation.gif", "Table": "points.csv"}
 
 app = typer.Typer(
     help="The brain's learning circuits, written in Brian2 and run as generated C++.",
@@ -59,8 +61,17 @@ def _one_message_on_failure(kept: str = "Nothing was saved.") -> Iterator[None]:
         raise typer.Exit(INTERRUPTED) from None
 
 
+def _show_files(result: Path, *kinds: str) -> None:
+    from triloop.core.folder import saved_as
+    from triloop.core.result import data_file_of
+
+    for kind in kinds:
+        typer.echo(f"{kind}: {saved_as(data_file_of(result), _FILES[kind])}")
+
+
 @app.callback()
 def _start() -> None:
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     collect_rarely()
     # Or all objects would be searched once more on the way out.
     atexit.register(gc.freeze)
@@ -135,11 +146,10 @@ def run_command(
         asked = keywords(options, run)
         result = run(protocol, animate=animate, out=out, progress=progress, **asked)
     show_claims(result)
-    if sounds := sorted(file.stem.removeprefix("played-") for file in out.glob("played-*.wav")):
-        typer.echo(f"Sound: {out / 'played-*.wav'} and .mid ({', '.join(sounds)})")
-    if animate:
-        typer.echo(f"Animation: {out / 'animation.gif'}")
-    typer.echo(f"Figure: {out / 'figure.png'}")
+    if "played" in result.data:
+        versions = ", ".join(sorted(result.data.version.values))
+        typer.echo(f"Sound: {out / 'played-*.wav'} and .mid ({versions})")
+    _show_files(out, *["Animation"] if animate else [], "Figure")
     if check and any(claim.holds is False for claim in result.claims):
         raise typer.Exit(CLAIM_FAILED)
 
@@ -173,7 +183,7 @@ def sweep_command(
         asked = keywords(options | {"scheduler": scheduler, "resume": resume}, run, sweep)
         result = sweep(protocol, varied, out=out, progress=progress, **asked)
     show_sweep(result)
-    typer.echo(f"Table: {out / 'points.csv'}\nFigure: {out / 'figure.png'}")
+    _show_files(out, "Table", "Figure")
     if check and any(claim.holds is False for claim in result.claims):
         raise typer.Exit(CLAIM_FAILED)
 
@@ -210,18 +220,18 @@ def figure_command(
 ) -> None:
     """Redraw a saved result's figure, without simulating."""
     from triloop.api import load
+    from triloop.core.folder import amending
+    from triloop.core.result import data_file_of, draw_into
 
     with _one_message_on_failure():
         result = load(folder)
-        folder = folder if folder.is_dir() else folder.parent
-        try:
-            typer.echo(f"Figure: {result.save_figure(folder)}")
+        with amending(data_file_of(folder)) as stage:
+            draw_into(stage, result)
             if animate:
                 from triloop.figures.acdc_animation import write_animation
 
-                typer.echo(f"Animation: {write_animation(result.data, folder)}")
-        except OSError as error:
-            raise SimulationError(f"Could not write to {folder}: {error.strerror}.") from error
+                write_animation(result.data, stage)
+    _show_files(folder, "Figure", *["Animation"] if animate else [])
 
 
 def main(protocol: "Protocol") -> None:

@@ -17,7 +17,9 @@ from rich.text import Text
 from triloop.catalog import get_protocol
 from triloop.circuits import Circuit, Pathway
 from triloop.core.errors import InputError
+from triloop.core.paths import user_path
 from triloop.core.protocol import Protocol
+from triloop.core.threads import GLOBAL_STATE
 from triloop.request import resolve
 
 if TYPE_CHECKING:
@@ -70,7 +72,8 @@ class Description:
             f"# {_escaped(self.title)}",
             f"Integrated by the Euler method, in steps of {step}.",
         ]
-        lines += [f"![Populations and pathways](<{picture}>)"] * bool(picture)
+        if picture:
+            lines.append(_picture_link(picture))
         for heading, parts in self._sections().items():
             lines.append(f"## {heading}")
             for about, equations in parts:
@@ -92,15 +95,21 @@ class Description:
         """As Markdown, with the diagram beside it as SVG. A picture's suffix saves that alone."""
         import matplotlib
 
-        path = Path(file)
+        path = user_path(file, "out")
         if path.suffix not in (".md", ".svg", ".png", ".pdf"):
             raise InputError(f"A description is saved as .md, .svg, .png or .pdf, not as {path}.")
         picture = path.with_suffix(".svg") if path.suffix == ".md" else path
-        for there in (it for it in (path, picture) if it.exists() and not overwrite):
-            raise InputError(f"{there} exists. Choose another name, or add --overwrite.")
+        if path.exists() and not overwrite:
+            raise InputError(f"{path} exists. Choose another name, or add --overwrite.")
         try:
+            link = _picture_link(picture.name).encode()
+            is_ours = picture == path or (path.exists() and link in path.read_bytes())
+            if picture.exists() and not is_ours:
+                raise InputError(
+                    f"{picture} exists and is not the diagram of {path}. Choose another name."
+                )
             path.parent.mkdir(parents=True, exist_ok=True)
-            with matplotlib.rc_context({"svg.fonttype": "none"}):
+            with GLOBAL_STATE, matplotlib.rc_context({"svg.fonttype": "none"}):
                 self.diagram().savefig(picture, dpi=200)
             if path != picture:
                 path.write_text(self.markdown(picture.name), encoding="utf-8")
@@ -178,6 +187,10 @@ def describe(
     chosen = chosen.adapted(adapt) if adapt else chosen
     request = resolve(chosen, parameters, preset)
     return Description(chosen, request.preset, request.circuit)
+
+
+def _picture_link(name: str) -> str:
+    return f"![Populations and pathways](<{name}>)"
 
 
 def _heading(text: str) -> Text:

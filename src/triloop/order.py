@@ -16,6 +16,7 @@ from triloop.catalog import get_protocol
 from triloop.core.claims import Claim
 from triloop.core.errors import InputError, require_known
 from triloop.core.parameters import read_toml
+from triloop.core.paths import user_path
 from triloop.core.progress import Progress, no_progress
 from triloop.core.protocol import Protocol
 from triloop.core.result import FORMAT_VERSION, Result, read_result
@@ -85,7 +86,7 @@ class Order:
         """From the options of `triloop.run`."""
         chosen = get_protocol(protocol)
         chosen = chosen.adapted(adapt) if adapt else chosen
-        configured = read_toml(config) if config else {}
+        configured = read_toml(user_path(config, "config")) if config else {}
 
         def option(name: str, given: Any) -> Any:
             in_config = configured.pop(name, None)
@@ -141,7 +142,7 @@ class Order:
         setup = Setup(circuit, self.seed, self.subjects, *how)
         findings = self.protocol.experiment(setup)
         last = setup.furthest_trial
-        notes = list(findings.notes) + [
+        notes = [*circuit.resolved.notes(), *findings.notes] + [
             f"The change from trial {trial} on never came: the run has {last} trials."
             for trial, _ in circuit.later
             if trial > last

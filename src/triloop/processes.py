@@ -1,5 +1,6 @@
 """Worker processes on this machine."""
 
+import multiprocessing
 import os
 import signal
 import threading
@@ -14,8 +15,13 @@ from triloop.collecting import collect_rarely
 _ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"), "1")
 
 
+def may_start_workers() -> bool:
+    """A worker of `multiprocessing.Pool` is a daemon, which can have no processes of its own."""
+    return not multiprocessing.current_process().daemon
+
+
 class LocalPool:
-    """It starts afresh when a worker has died."""
+    """It starts afresh when a worker has died. In a daemon, it makes each call itself."""
 
     lost: Any = BrokenExecutor
 
@@ -27,13 +33,20 @@ class LocalPool:
         return self._workers
 
     def submit(self, *call: Any) -> Future[Any]:
-        from loky import ProcessPoolExecutor
-
         future: Future[Any]
+        if not may_start_workers():
+            future = Future()
+            try:
+                future.set_result(call[0](*call[1:]))
+            except Exception as error:
+                future.set_exception(error)
+            return future
         with suppress(BrokenExecutor):
             if self._pool is not None:
                 future = self._pool.submit(*call)
                 return future
+        from loky import ProcessPoolExecutor
+
         self._pool = ProcessPoolExecutor(
             self._workers, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD
         )

@@ -5,6 +5,7 @@ import re
 import tomllib
 from datetime import date
 from importlib.resources import files
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import jinja2
@@ -18,6 +19,7 @@ from triloop.order import versions
 if TYPE_CHECKING:
     from triloop.reproduction import Entry, Report
 
+TITLE = "triloop: what is reproduced"
 SEEDS_NEEDED = 0.95
 """The share of the audit's seeds on which a claim must hold to count as reproduced."""
 
@@ -37,6 +39,10 @@ def deviations() -> dict[str, str]:
 
 def published() -> dict[str, dict[str, str]]:
     return tomllib.loads(_text("published.toml"))
+
+
+def is_a_report(page: Path) -> bool:
+    return page.is_file() and f"<title>{TITLE}</title>".encode() in page.read_bytes()
 
 
 def write_page(report: "Report") -> None:
@@ -70,6 +76,7 @@ def write_page(report: "Report") -> None:
         loader=jinja2.PackageLoader("triloop"), autoescape=True, undefined=jinja2.StrictUndefined
     )
     page = templates.get_template("report.html.j2").render(
+        title=TITLE,
         report=report,
         sections=sections,
         seeds=audit["seeds"],

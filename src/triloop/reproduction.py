@@ -13,13 +13,14 @@ from typing import Any
 from triloop.api import run
 from triloop.catalog import VARIANTS, list_protocols
 from triloop.core.claims import Claim
-from triloop.core.errors import SimulationError, require_known
+from triloop.core.errors import InputError, SimulationError, require_known
 from triloop.core.folder import require_usable
+from triloop.core.limits import available_cores
+from triloop.core.paths import user_path
 from triloop.core.progress import Progress, no_progress
-from triloop.engine.simulator import available_cores
 from triloop.order import require_whole_numbers
 from triloop.processes import LocalPool
-from triloop.report_page import write_page
+from triloop.report_page import is_a_report, write_page
 
 PAGE = "index.html"
 
@@ -96,15 +97,18 @@ def reproduce(
     chosen = [only] if isinstance(only, str) else only
     for name in chosen:
         require_known("protocol", name, names)
-    folder = Path(out).absolute()
+    page = user_path(out, "out") / PAGE
+    folder = page.parent.absolute()
     require_usable(folder, overwrite)
+    if page.exists() and not is_a_report(page):
+        raise InputError(f"{page} is not a report, so it is not replaced. Choose another folder.")
     entries = [
         Entry(name, preset, {"seed": seed, "quick": quick})
         for name in names
         for preset in (None, *(() if quick else VARIANTS.get(name, ())))
         if name in chosen or not chosen
     ]
-    report = Report(Path(out) / PAGE, entries)
+    report = Report(page, entries)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         report.page.unlink(missing_ok=True)

@@ -9,6 +9,7 @@ from pathlib import Path
 from triloop.catalog import get_protocol, list_protocols
 from triloop.circuits import equations
 from triloop.core.errors import InputError, require_known
+from triloop.core.paths import user_path
 from triloop.request import resolve
 
 _TEMPLATE = '''\
@@ -44,7 +45,7 @@ if __name__ == "__main__":
 
 def new(file: str | os.PathLike[str], /, like: str, overwrite: bool = False) -> Path:
     """Write a variant of the built-in protocol `like`. Until it is edited, it gives the same."""
-    path = Path(file)
+    path = user_path(file, "The file")
     if path.suffix != ".py":
         raise InputError(f"The file's name must end in .py, got {path}.")
     if path.stem in ("triloop", "brian2", "numpy"):

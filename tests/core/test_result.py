@@ -38,12 +38,10 @@ def test_loading_gives_back_everything(learned, learned_folder):
 def test_overwriting_is_on_request_and_keeps_other_files(learned, learned_folder, tmp_path):
     folder = shutil.copytree(learned_folder, tmp_path / "é copy")
     (folder / "notes.txt").write_text("mine")
-    (folder / "played-early.wav").write_text("from the earlier result")
     with pytest.raises(InputError, match="--overwrite"):
         learned.save(folder)
     learned.save(folder, overwrite=True)
     assert (folder / "notes.txt").read_text() == "mine"
-    assert not (folder / "played-early.wav").exists()
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from triloop.core.errors import SimulationError
+from triloop.core.errors import InputError, SimulationError
 from triloop.sweeps.grid import Point
 from triloop.sweeps.points import Done
 
@@ -25,6 +25,9 @@ class Store:
     def opened(cls, file: Path) -> Iterator["Store"]:
         try:
             with closing(sqlite3.connect(file, timeout=0)) as db:
+                tables = db.execute("select name from sqlite_master where type = 'table'")
+                if {name for (name,) in tables} not in (set(), {"points", "arrays"}):
+                    raise InputError(f"{file} is not a sweep's. Move it, or choose another folder.")
                 db.executescript("""
                     pragma locking_mode = exclusive;
                     begin exclusive;

@@ -10,11 +10,12 @@ from typing import Any
 import xarray as xr
 
 from triloop.core.errors import InputError, SimulationError
-from triloop.core.folder import DATA_FILE, require_usable, staged
+from triloop.core.folder import DATA_FILE, FILES, list_files, require_usable, staged, write_list
+from triloop.core.limits import available_cores, explaining_lack_of_memory
+from triloop.core.paths import user_path
 from triloop.core.progress import Progress, no_progress
 from triloop.core.protocol import Protocol
-from triloop.core.result import Result
-from triloop.engine.simulator import available_cores
+from triloop.core.result import Result, write_beside_the_data
 from triloop.figures.sweep import draw
 from triloop.order import Order, require_whole_numbers
 from triloop.sweeps.gathering import gather
@@ -28,6 +29,7 @@ LOADED_UP_TO_BYTES = 100_000_000
 _ALIKE = 8
 
 
+@explaining_lack_of_memory()
 def sweep(
     protocol: str | os.PathLike[str] | Protocol,
     /,
@@ -53,7 +55,10 @@ def sweep(
     if resume and out is None:
         raise InputError("resume needs out, the folder of the sweep to continue.")
     with ExitStack() as stack:
-        folder = Path(out or stack.enter_context(tempfile.TemporaryDirectory(prefix="triloop-")))
+        if out is None:
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="triloop-")))
+        else:
+            folder = user_path(out, "out")
         _prepare(folder, resume, overwrite, stack)
         store = stack.enter_context(Store.opened(folder / STORE_FILE))
         finished = reused = 0
@@ -79,7 +84,8 @@ def sweep(
             gather(store, grid, stage / DATA_FILE, reused)
             if out is not None:
                 with _opened(stage) as data:
-                    _result(data).save_beside_the_data(stage)
+                    write_beside_the_data(stage, _result(data))
+                write_list(stage / DATA_FILE, list_files(stage, folder / DATA_FILE))
         data = _opened(folder)
         if out is None or data.nbytes <= LOADED_UP_TO_BYTES:
             with data:
@@ -122,7 +128,8 @@ def _opened(folder: Path) -> xr.Dataset:
     data = xr.open_dataset(
         folder / DATA_FILE, engine="h5netcdf", decode_timedelta=False, cache=False
     )
-    del data.attrs["claims"]
+    for name in ("claims", FILES):
+        data.attrs.pop(name, None)
     return data
 
 

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from triloop.core.errors import InputError, SimulationError
-from triloop.processes import LocalPool
+from triloop.processes import LocalPool, may_start_workers
 from triloop.sweeps.grid import Point
 from triloop.sweeps.points import Done, Plan, run_batch, run_packed
 
@@ -47,7 +47,7 @@ def work_through(
     scheduler: str | None,
     keep: Callable[[list[Done]], None],
 ) -> None:
-    if scheduler is None and min(cores, count) == 1:
+    if scheduler is None and (min(cores, count) == 1 or not may_start_workers()):
         size = 1
         while batch := list(islice(items, size)):
             done, seconds = run_batch(plan, batch, cores)

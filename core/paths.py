@@ -1,0 +1,13 @@
+"""Paths as users write them."""
+
+import os
+from pathlib import Path
+
+from triloop.core.errors import InputError
+
+
+def user_path(given: object, option: str) -> Path:
+    """The path that `option` names, with a leading ~ standing for the home folder."""
+    if not isinstance(given, str | os.PathLike):
+        raise InputError(f"{option} must be a path, got {given!r:.80}.")
+    return Path(os.path.expanduser(given))  # noqa: PTH111 - Path's raises for an unknown user
