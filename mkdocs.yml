@@ -22,6 +22,7 @@ nav:
       - cerebellum.md
       - networks.md
       - coupling.md
+  - tables.md
   - adapting.md
   - sweeps.md
   - results.md

@@ -2,86 +2,82 @@
 
 import re
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
+
+import numpy as np
 
 from triloop.core.errors import InputError
 from triloop.tasks.decisions import COLUMNS
-from triloop.tasks.files import names_a_file, reading
+from triloop.tasks.files import FileSettings, names_a_file, read_text, reading
 from triloop.tasks.grids import grid, is_drawing
-from triloop.tasks.table_text import likeliest_separator, number, read_lines, rows_under, split
+from triloop.tasks.table import Table, counted, left_out, parse_table
+from triloop.tasks.table_cells import key
 
 MOST_MEGABYTES = 20
-_TRUTHS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 
 
-def names_a_task_file(value: Any) -> bool:
+class TaskFile(NamedTuple):
+    task: str
+    """The drawn grid, or "table"."""
+    transitions: list[list[float]] | None
+    note: str
+    """What was read, and what was left out."""
+
+
+def names_a_task_file(value: object) -> bool:
     """A drawn grid may end like a file's name, as in "S.XXG"."""
     return names_a_file(value) and not re.search(r"\.[sgxb]+$", str(value), re.I)
 
 
-def read_task(file: Any) -> dict[str, object]:
-    """The parameters `task` and `transitions` that the file stands for."""
-    path = Path(file).expanduser()
-    with reading("the task", path, MOST_MEGABYTES):
-        lines = read_lines(path, "Save it as CSV, or as plain text.")
-        if any(re.search(r"state.*action|action.*state", line, re.I) for line in lines.values()):
-            return {"task": "table", "transitions": _transitions(lines)}
-        return {"task": _drawing(path.read_text("utf-8-sig", "replace")), "transitions": None}
+def read_task(file: Path, settings: FileSettings) -> TaskFile:
+    """Read a table of transitions if the file names such columns, and otherwise a drawn grid."""
+    with reading("the task", file, MOST_MEGABYTES):
+        text, sheet = read_text(file, settings)
+        if all(name in text.lower() for name in ("state", "action")):
+            table = parse_table(text, sheet, settings, lambda row: "state" in map(_name, row))
+            return _transitions(file, table)
+        settings.require_unset("on a drawn grid", "decimal")
+        return _drawing(file, text, sheet)
 
 
-def read_drawing(file: Any) -> object:
-    found = read_task(file)
-    if found["transitions"] is not None:
-        raise InputError(f"{file} is a table of transitions, where a drawn grid is needed.")
-    return found["task"]
+def _name(heading: str) -> str:
+    return re.sub(r"[ .-]", "_", key(heading))
 
 
-def _drawing(text: str) -> str:
-    # A spreadsheet puts separators between the cells.
-    rows = [row for line in text.splitlines() if (row := re.sub(r'[\s,;|"]', "", line))]
-    while rows and not is_drawing(rows[0]):
-        del rows[0]
-    if not rows:
-        raise InputError(f"it is neither a grid nor a table of {', '.join(COLUMNS)}.")
-    grid("/".join(rows))
-    return "/".join(rows)
-
-
-def _transitions(lines: dict[int, str]) -> list[list[float]]:
-    def headings(line: str) -> list[str]:
-        cells = split(line.removeprefix("# "), likeliest_separator(line))
-        return [re.sub(r"[\s-]", "_", cell.lower()) for cell in cells]
-
-    header = max(lines, key=lambda n: len(set(headings(lines[n])) & set(COLUMNS)))
-    names = headings(lines[header])
+def _transitions(file: Path, table: Table) -> TaskFile:
+    names = list(map(_name, table.headings))
     for name in COLUMNS:
         if names.count(name) != 1:
             raise InputError(f"it needs one column each for {', '.join(COLUMNS)}; check {name}.")
-    separator = likeliest_separator(lines[header])
-    rows = [row for row in rows_under(lines, header, separator) if row.cells != names]
-    if not rows:
-        raise InputError("it has no rows under its header.")
-    cells = [[row.cell(names.index(name)).lower() for name in COLUMNS] for row in rows]
-    # The probabilities show the decimal mark, unless all are whole.
-    marks = set("".join(row[3] for row in cells)) & {".", ","}
-    decimal = marks.pop() if len(marks) == 1 else None
-    table = []
-    for row, texts in zip(rows, cells, strict=True):
-        table.append(
-            [
-                _value(text, decimal, row.line, name)
-                for name, text in zip(COLUMNS, texts, strict=True)
-            ]
-        )
-    return table
+    columns = [names.index(name) for name in COLUMNS]
+    values = table.numbers(columns)
+    table.require_numbers(np.isnan(values), columns)
+    unused = [table.name(k) for k in range(len(names)) if k not in columns]
+    notes = f"{file.name}: {counted(len(values), 'transition')}.", *table.notes
+    notes += left_out("column", unused, "that a task does not need")
+    return TaskFile("table", values.tolist(), " ".join(notes))
 
 
-def _value(text: str, decimal: str | None, line: int, column: str) -> float:
-    if column == "terminated" and text in _TRUTHS:
-        return _TRUTHS[text]
-    readings = {number(text.replace("−", "-"), mark) for mark in decimal or ".,"}
-    values = [value for value in readings if value is not None]
-    if len(values) != 1:
-        problem = "may have a decimal or a thousands mark" if values else "is not a number"
-        raise InputError(f"{text[:40]!r} in row {line}, column {column} {problem}.")
-    return values[0]
+def _drawing(file: Path, text: str, sheet: str | None) -> TaskFile:
+    # A spreadsheet puts separators between the cells.
+    lines = dict(enumerate(text.splitlines(), 1))
+    rows = {n: row for n, line in lines.items() if (row := re.sub(r'[\s,;|"`]', "", line))}
+    first = next((n for n, row in rows.items() if is_drawing(row)), None)
+    if first is None:
+        raise InputError(f"it is neither a grid nor a table of {', '.join(COLUMNS)}.")
+    # A line as wide as the grid that has floor or walls is a row with a mistake, and no title.
+    width = len(rows[first])
+    first = next(n for n, row in rows.items() if n == first or _may_be_a_row(row, width))
+    for n in (n for n in rows if n >= first):
+        if re.search(r"[,;|\t] *[,;|\t]", lines[n].strip(",;|\t ")):
+            raise InputError(f"line {n} has an empty cell. Mark the floor with a dot.")
+    drawn = [row for n, row in rows.items() if n >= first]
+    grid("/".join(drawn))
+    notes: tuple[str, ...] = (f"{file.name}: a grid of {len(drawn)} × {width} cells.",)
+    notes += (f"The sheet is {sheet!r}.",) if sheet else ()
+    notes += left_out("line", [n for n in rows if n < first], "above the grid")
+    return TaskFile("/".join(drawn), None, " ".join(notes))
+
+
+def _may_be_a_row(text: str, width: int) -> bool:
+    return len(text) == width and 2 * sum(mark in ".#SGXB" for mark in text) >= width

@@ -1,177 +1,148 @@
-"""A user's table: a header, one column of labels, and numbers in the others."""
+"""A user's table of examples: which column holds the labels, and which the features."""
 
-import unicodedata
-from collections import Counter
-from collections.abc import Sequence
+import re
+from collections import Counter, defaultdict
 from functools import lru_cache
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from triloop.core.errors import InputError, require_known
+from triloop.core.errors import InputError
 from triloop.core.state import Array
-from triloop.tasks.files import reading
+from triloop.tasks.files import FileSettings, reading
 from triloop.tasks.labelled import FEWEST_ROWS, Labelled
-from triloop.tasks.table_text import (
-    THOUSANDS,
-    Row,
-    likeliest_separator,
-    number,
-    read_lines,
-    rows_under,
-    split,
-)
+from triloop.tasks.table import Table, counted, counts_up, left_out, listed, read_table
+from triloop.tasks.table_cells import is_number, key, number
 
 MOST_MEGABYTES = 50
-LARGEST_VALUE = 1e100
-_LINES_SEARCHED = 50
 _USUAL_NAMES = ("label", "class", "target")
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "?", "-"}
+_SAVED_INDEX = re.compile(r"Unnamed: \d+(\.\d+)?|level_\d+|\.\.\.1")
+"""What pandas and R call an index that was saved and read back."""
+_IDENTIFIER = re.compile(r"(?i:(.*[ _.])?(id|idx)|index|row([ _.]?(names?|number))?)|.*[a-z]I[Dd]")
 
 
 def read_labelled(
-    file: Path, label: str | None = None, ignore: tuple[str, ...] = (), decimal: str | None = None
+    file: Path, label: str | None, ignore: tuple[str, ...], settings: FileSettings
 ) -> Labelled:
-    """`label` and `ignore` name columns. `decimal` is "." or ",", where the cells leave it open."""
+    """Read examples from a table.
+
+    Parameters
+    ----------
+    file
+        Text or a workbook.
+    label
+        The name or number of the column of labels. None looks for label, class or target.
+    ignore
+        The names or numbers of columns to leave out.
+    settings
+        The file's encoding, sheet and decimal mark.
+    """
     with reading("data", file, MOST_MEGABYTES):
         status = file.stat()
-        return _read(file.resolve(), (status.st_mtime_ns, status.st_size), label, ignore, decimal)
+        return _read(file.absolute(), (status.st_mtime_ns, status.st_size), label, ignore, settings)
 
 
 # The circuit's size follows from the table, so one run asks for it several times.
 @lru_cache(maxsize=1)
 def _read(
-    file: Path, version: object, label: str | None, ignore: tuple[str, ...], decimal: str | None
+    file: Path, version: object, label: str | None, ignore: tuple[str, ...], settings: FileSettings
 ) -> Labelled:
-    lines = read_lines(file)
-    header, separator = _header(lines, [_key(label)] if label else _USUAL_NAMES)
-    lines[header] = lines[header].removeprefix("# ")
-    headings = split(lines[header], separator)
-    keys = list(map(_key, headings))
-    rows = [
-        row for row in rows_under(lines, header, separator) if list(map(_key, row.cells)) != keys
-    ]
-    if not rows:
-        raise InputError("it has no rows under its header.")
-    for row in rows:
-        if len(row.cells) < len(keys) and lines[row.line].count('"') % 2:
-            raise InputError(f"row {row.line} has a line break inside a cell. Remove it.")
-    target = _label_column(headings, label)
-    for name in ignore:
-        require_known("column", _key(name), [key for key in keys if key])
+    wanted = {key(label)} if label and not label.isdecimal() else set(_USUAL_NAMES)
 
-    unwanted = {k for k, key in enumerate(keys) if key in map(_key, ignore)} | {target}
-    columns = [k for k in range(len(keys)) if k not in unwanted]
-    columns = [k for k in columns if keys[k] or any(row.cell(k) for row in rows)]
+    def is_header(cells: list[str]) -> bool:
+        has_name = not wanted.isdisjoint(map(key, cells))
+        return len(cells) > 1 and (has_name or (label in cells and _is_mostly_text(cells)))
+
+    table = read_table(file, settings, is_header)
+    target = table.column(label) if label else _usual_column(table)
+    if table.headings[target].isalpha() and table.headings[target] in table.cells[:, target]:
+        raise InputError(
+            f"{table.name(target)} is both a heading and a label. Give the table a header with "
+            "another name for that column."
+        )
+    ignored = sorted(set(map(table.column, ignore)))
+    if target in ignored:
+        raise InputError(f"column {table.name(target)} holds the labels, and cannot be ignored.")
+    others = sorted(set(range(len(table.headings))) - {target, *ignored})
     # Row numbers would give the labels away wherever the table is sorted by them.
-    numbering = [k for k in columns if (k == 0 and not keys[k]) or _counts_up(rows, k)]
-    columns = [k for k in columns if k not in numbering]
-    if not columns:
+    indices = {k for k in others if _names_the_rows(table, k)}
+    columns = np.array([k for k in others if k not in indices], int)
+    values = table.numbers(columns.tolist()) if columns.size else np.empty((1, 0))
+    numeric = np.isfinite(values).any(axis=0)
+    if not numeric.any():
         raise InputError("it has no column of numbers beside the labels.")
-    names = [repr(name) if name else str(k) for k, name in enumerate(headings, 1)]
-    features = _numbers(rows, {k: names[k] for k in columns}, decimal, separator)
-    labels, classes = _classes(rows, target, names[target])
-    note = f"{file.name}: {len(rows):,} rows, {len(columns)} features, {len(classes)} classes."
-    note += "".join(f" Column {names[k]} only names the rows, and is left out." for k in numbering)
-    return Labelled(features, labels, classes, note)
+    features, values = columns[numeric].tolist(), values[:, numeric]
+    missing = table.missing([*features, target])
+    remedy = " Correct it, or leave the column out with --set ignore=NAME."
+    table.require_numbers(np.isnan(values) & ~missing[:, :-1], features, remedy)
+    gaps = table.names(np.array([*features, target])[missing.any(axis=0)])
+    incomplete = np.asarray(missing.any(axis=1))
+    table = table.without(incomplete, f"a missing value (in {gaps})")
+    labels, classes, spellings = _classes(table, target)
+    notes = [
+        f"{file.name}: {len(labels):,} rows, {counted(len(features), 'feature')}, "
+        f"{len(classes)} classes in column {table.name(target)}.",
+        *table.notes,
+        *left_out("column", [table.name(k) for k in sorted(indices)], "of row names"),
+        *left_out("column", [table.name(k) for k in columns[~numeric]], "without numbers"),
+        *left_out("column", [table.name(k) for k in ignored], "as asked"),
+        *spellings,
+    ]
+    return Labelled(values[~incomplete], labels, classes, " ".join(notes))
 
 
-def _key(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).split()).casefold()
+def _is_mostly_text(cells: list[str]) -> bool:
+    return 2 * sum(not is_number(cell) for cell in cells if cell) > len(cells)
 
 
-def _header(lines: dict[int, str], wanted: Sequence[str]) -> tuple[int, str]:
-    """The line and its separator. A title may name the labels too, but it has fewer cells."""
-    found = []
-    for line_number, line in islice(lines.items(), _LINES_SEARCHED):
-        separator = likeliest_separator(line)
-        for mark in [separator] if len(split(line, separator)) > 1 else [separator, " "]:
-            cells = [_key(cell) for cell in split(line.removeprefix("# "), mark) if cell]
-            is_named = any(name in cells for name in wanted) and len(cells) > 1
-            found.append(
-                ((mark != " " and len(cells) > 1, is_named, len(cells)), line_number, mark)
-            )
-    if not found:
-        raise InputError("it is empty.")
-    return max(found, key=lambda candidate: candidate[0])[1:]
+def _usual_column(table: Table) -> int:
+    found = [k for k, name in enumerate(table.headings) if key(name) in _USUAL_NAMES]
+    if len(found) == 1:
+        return found[0]
+    if not any(table.headings):
+        raise InputError("it has no header, so number its column of labels: --set label=NUMBER.")
+    raise InputError(f"name its column of labels with --set label=NAME. It has {table.names()}.")
 
 
-def _label_column(headings: list[str], label: str | None) -> int:
-    keys, listed = list(map(_key, headings)), ", ".join(map(repr, headings[:40]))
-    matches = [k for k, key in enumerate(keys) if key in ([_key(label)] if label else _USUAL_NAMES)]
-    if len(matches) == 1:
-        return matches[0]
-    if sum(_value(key) is not None for key in keys) > len(keys) / 2 and not matches:
-        raise InputError(
-            "it needs a header line that names its columns, and the labels' in label=."
+def _names_the_rows(table: Table, column: int) -> bool:
+    name, cells = table.headings[column], table.cells[:, column]
+    is_unnamed_start = not name and any(table.headings) and not any(table.headings[:column])
+    if is_unnamed_start or counts_up(cells) or (column < 3 and _SAVED_INDEX.fullmatch(name)):
+        return True
+    # R reads an unnamed first column back as X.
+    may_be = _IDENTIFIER.fullmatch(name) or (name == "X" and column == 0)
+    if not may_be or not all(re.fullmatch(r"\d{1,18}(\.0)?", cell) for cell in cells):
+        return False
+    if name == "X":
+        return bool((np.diff(cells.astype(float)) > 0).all()) and "Y" not in table.headings
+    return key(name) == "index" or len(set(cells)) == len(cells)
+
+
+def _classes(table: Table, column: int) -> tuple[Array, tuple[str, ...], list[str]]:
+    """Each row's class, the classes in alphabetical order, and notes on their spelling."""
+    counts, alike = Counter(table.cells[:, column]), defaultdict(list)
+    for text, _ in counts.most_common():
+        value = number(text, "," if "," in text else ".")
+        alike[key(text) if np.isnan(value) else value].append(text)
+    # A stray "pv" among "PV" is a slip, but AA and Aa, or 1.1 and 1.10, that both recur are not.
+    class_of, notes = {text: text for text in counts}, []
+    for texts in (texts for texts in alike.values() if len(texts) > 1):
+        apart = counts[texts[1]] >= FEWEST_ROWS
+        if not apart:
+            class_of |= dict.fromkeys(texts, texts[0])
+        verdict = "different classes" if apart else "one class"
+        notes.append(f"The labels {listed(map(repr, texts))} are taken for {verdict}.")
+    labels = [class_of[text] for text in table.cells[:, column]]
+    counts, name = Counter(labels), table.name(column)
+    rarest = min(counts, key=counts.__getitem__)
+    if len(counts) < 2:
+        raise InputError(" ".join([f"column {name} has one class only.", *notes, *table.notes]))
+    if counts[rarest] < FEWEST_ROWS:
+        problem = (
+            f"each class needs {FEWEST_ROWS} rows, but {rarest[:40]!r} in column {name} has "
+            f"{counts[rarest]} of the {len(labels):,} rows, the first of them row "
+            f"{table.lines[labels.index(rarest)]}."
         )
-    if not label:
-        raise InputError(f"name its column of labels with --set label=NAME. It has {listed}.")
-    raise InputError(f"it has {len(matches) or 'no'} columns named {label!r}. It has {listed}.")
-
-
-def _counts_up(rows: list[Row], column: int) -> bool:
-    first = rows[0].cell(column)
-    return first in ("0", "1") and all(
-        row.cell(column) == str(k) for k, row in enumerate(rows, int(first))
-    )
-
-
-def _value(cell: str, marks: Sequence[str] = tuple(THOUSANDS)) -> float | None:
-    values = (number(cell.lower().replace("−", "-"), mark) for mark in marks)
-    return next((v for v in values if v is not None and abs(v) <= LARGEST_VALUE), None)
-
-
-def _numbers(rows: list[Row], names: dict[int, str], decimal: str | None, separator: str) -> Array:
-    cells = dict.fromkeys(row.cell(k) for row in rows for k in names)
-    readings = {
-        mark: {cell: _value(cell, mark) for cell in cells}
-        for mark in ([decimal] if decimal else THOUSANDS)
-    }
-
-    def place(cell: str) -> str:
-        row, k = next((row, k) for row in rows for k in names if row.cell(k) == cell)
-        held = f"has {cell[:40]!r}" if cell else "is empty"
-        return f"row {row.line}, column {names[k]} {held}"
-
-    unread = {mark: [c for c, v in own.items() if v is None] for mark, own in readings.items()}
-    mark = min(unread, key=lambda mark: len(unread[mark]))
-    for cell in unread[mark][:1]:
-        if _value(cell) is not None:
-            raise InputError(f"{place(cell)}, but the table's decimal mark is {mark!r}.")
-        raise InputError(
-            f"{place(cell)}, where a number should be. Correct it, or leave the column out with "
-            "--set ignore=NAME."
-        )
-    if len(readings) > 1 and not any(unread.values()):
-        # A point alone groups digits only where commas are kept free to be decimal marks.
-        for cell in cells:
-            if readings["."][cell] != readings[","][cell] and ("," in cell or separator == ";"):
-                raise InputError(
-                    f"{place(cell)}, which may have a decimal or a thousands mark. Add "
-                    "--set decimal=point or --set decimal=comma."
-                )
-    return np.array([[readings[mark][row.cell(k)] for k in names] for row in rows])
-
-
-def _classes(rows: list[Row], column: int, name: str) -> tuple[Array, tuple[str, ...]]:
-    """In alphabetical order. Labels that differ in case alone, or as 1 and 1.0, are one."""
-    spelled: dict[object, str] = {}
-    labels = []
-    for row in rows:
-        cell = row.cell(column)
-        if _key(cell) in _MISSING:
-            raise InputError(f"row {row.line}, column {name} has no label.")
-        value = _value(cell)
-        labels.append(spelled.setdefault(_key(cell) if value is None else value, cell))
-    if len(spelled) < 2:
-        raise InputError(f"column {name} has one class only.")
-    rarest, count = min(Counter(labels).items(), key=lambda pair: pair[1])
-    if count < FEWEST_ROWS:
-        raise InputError(
-            f"each class needs {FEWEST_ROWS} rows, but {rarest!r} in column {name} has {count}, "
-            f"the first of them row {rows[labels.index(rarest)].line}."
-        )
-    places = {text: k for k, text in enumerate(sorted(spelled.values(), key=_key))}
-    return np.array([places[text] for text in labels]), tuple(places)
+        raise InputError(" ".join([problem, *table.notes]))
+    places = {text: k for k, text in enumerate(sorted(counts, key=lambda it: (key(it), it)))}
+    return np.array([places[text] for text in labels]), tuple(places), notes[:10]

@@ -1,28 +1,20 @@
-"""Onset times from a table or from Audacity's labels."""
+"""Onsets from a table: which column holds them, in which unit, and with which pitches."""
 
 import re
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import replace
 from pathlib import Path
 
-from triloop.core.errors import InputError, require_known
-from triloop.tasks.rhythm import Rhythm, pitch_of
-from triloop.tasks.table_text import (
-    SEPARATORS,
-    Row,
-    likeliest_separator,
-    read_lines,
-    readings_of,
-    rows_of,
-    rows_under,
-    split,
-)
+import numpy as np
 
-_MS_PER_UNIT = dict.fromkeys(("ms", "msec", "msecs", "millisecond", "milliseconds"), 1.0)
-_MS_PER_UNIT |= dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1000.0)
+from triloop.core.errors import InputError
+from triloop.core.state import Array
+from triloop.tasks.files import FileSettings
+from triloop.tasks.rhythm import Rhythm, pitch_of
+from triloop.tasks.table import Table, counted, left_out, read_table
+from triloop.tasks.table_cells import MS_PER_UNIT, is_number, is_value, key, split_unit
+
 _ONSET_WORDS = {"onset", "onsets", "start", "target", "targets"}
 _TIME_WORDS = {"t", "time", "times", "timestamp"}
-# Columns that hold times, but not onsets.
 _OTHER_WORDS = {
     "end",
     "stop",
@@ -34,173 +26,158 @@ _OTHER_WORDS = {
     "ioi",
     "iti",
 }
-_CELL = re.compile(r"([-+]?[.,]?\d[\d.,'’ ]*?(?:e[-+]?\d+)?) ?([a-z]*)")
+"""Of columns that hold times, but not onsets."""
+_LOWEST_KEY = 21
+"""Of a piano. Smaller numbers in a column of labels count the labels."""
 
 
-@dataclass(frozen=True)
-class _Column:
-    rows: list[Row]
-    index: int
-    ms_per_unit: float | None
-    pitch_index: int | None = None
-
-
-def read_table(file: Path, unit: str | None = None, column: str | None = None) -> Rhythm:
+def read_onsets(
+    file: Path, settings: FileSettings, unit: str | None, column: str | None, chord_ms: float
+) -> Rhythm:
     """`unit` is for a file that names none; `column` is for one with several columns of times."""
-    lines = {
-        number: line
-        for number, line in read_lines(file, "Save it as CSV, or give a MIDI file.").items()
-        # Audacity puts a label's frequency range on a line that starts with a backslash.
-        if not line.startswith("\\")
-    }
-    found = _under_header(lines, column) or _without_header(lines)
-    if not found.rows:
-        raise InputError("it holds no times.")
-    given = _MS_PER_UNIT[unit] if unit else None
-    if given and found.ms_per_unit and given != found.ms_per_unit:
-        raise InputError(f"it gives its own unit, which time_unit={unit} contradicts.")
-    onsets = _times(found, found.ms_per_unit or given)
-    if found.pitch_index is None:
-        return Rhythm(onsets)
-    pitches = [pitch_of(row.cell(found.pitch_index)) for row in found.rows]
-    known = tuple(pitch for pitch in pitches if pitch is not None)
-    return Rhythm(onsets, known if len(known) == len(onsets) else None)
+
+    def is_header(cells: list[str]) -> bool:
+        if column and not is_number(column):
+            return key(column) in map(key, cells)
+        names = (_words(cell) for cell in cells if key(cell.strip("()[]")) not in MS_PER_UNIT)
+        known = _ONSET_WORDS | _TIME_WORDS | _OTHER_WORDS | MS_PER_UNIT.keys()
+        return not is_value(cells[0]) and any(words & known for words in names)
+
+    table = read_table(file, settings, is_header)
+    headings = list(map(key, table.headings))
+    is_bids = bool(re.search("(^|_)events$", file.stem)) and {"onset", "duration"} <= set(headings)
+    index = table.column(column) if column else _onset_column(table)
+    table = table.without(table.missing([index])[:, 0], "no onset")
+    times, unit = _times(table, index, unit, is_bids)
+    if is_bids:
+        # BIDS allows any order, and events before the recording's start.
+        table, times = table.without(times < 0, "a negative onset"), times[times >= 0]
+        order = np.argsort(times, kind="stable")
+        table = replace(table, cells=table.cells[order], lines=table.lines[order])
+        times = times[order]
+    _require_order(table, index, times)
+
+    source, pitches = _pitches(table, index)
+    read = f"Read {counted(len(times), 'onset')} in {unit} from column {table.name(index)}"
+    read += f", and pitches from column {table.name(source)}." if pitches else "."
+    unused = [table.name(k) for k in range(len(headings)) if k not in (index, source)]
+    notes = read, *table.notes, *left_out("column", unused, "with neither onsets nor pitches")
+    # Close onsets in a list of bare times are more likely a wrong unit than a chord.
+    are_events = pitches or is_bids or (unused and not any(headings))
+    return Rhythm(tuple(times.tolist()), pitches, notes).merged(chord_ms if are_events else 0)
 
 
 def _words(heading: str) -> set[str]:
-    return set(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading).lower()))
+    return set(re.findall(r"[a-z][a-z'’]*", key(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading))))
 
 
-def _is_time(cell: str) -> bool:
-    match = _CELL.fullmatch(cell.lower())
-    return bool(match and (not match[2] or match[2] in _MS_PER_UNIT))
-
-
-def _under_header(lines: dict[int, str], wanted: str | None) -> _Column | None:
-    """The header is the last line that names a column of times.
-
-    The last, because a title may speak of times too. The search ends where the numbers begin.
-    """
-    header = None
-    for (number, line), (_, below) in pairwise(lines.items()):
-        separator = _separator(line, below)
-        headings = split(line, separator)
-        if all(_is_time(cell) or not cell for cell in headings):
-            break
-        named = _words(line) & (_ONSET_WORDS | _TIME_WORDS | _OTHER_WORDS | _MS_PER_UNIT.keys())
-        asked = wanted and wanted.lower() in line.lower()
-        if (named or asked) and not any(map(_is_time, headings)):
-            header = number, separator, headings
-            if _is_time(split(below, separator)[0]):
-                break
-    if header is None:
-        if wanted:
-            raise InputError(f"column={wanted} is not in a header line with times under it.")
-        return None
-    number, separator, headings = header
-    index = _onset_column(headings, wanted)
-    rows = rows_under(lines, number, separator)
-    units = [_MS_PER_UNIT[word] for word in _words(headings[index]) & _MS_PER_UNIT.keys()]
-    notes = [k for k, name in enumerate(headings) if _words(name) & {"pitch", "note", "label"}]
-    return _Column(rows, index, units[0] if units else None, notes[-1] if notes else None)
-
-
-def _separator(header: str, below: str) -> str:
-    """A comma is a separator only if the header has one: otherwise it is a decimal mark."""
-    separator = likeliest_separator(header)
-    if len(split(header, separator)) > 1:
-        return separator
-    names, cells = header.split(), below.split()
-    has_a_unit_apart = any(_words(name) <= _MS_PER_UNIT.keys() for name in names)
-    return " " if len(names) == len(cells) > 1 and not has_a_unit_apart else ";"
-
-
-def _onset_column(headings: list[str], wanted: str | None) -> int:
-    if wanted:
-        names = [heading.lower() for heading in headings]
-        require_known("column", wanted.lower(), names)
-        return names.index(wanted.lower())
-    words = [set() if _words(name) & _OTHER_WORDS else _words(name) for name in headings]
-    for telling in (_ONSET_WORDS, _TIME_WORDS, _MS_PER_UNIT.keys()):
-        if matches := [k for k, own in enumerate(words) if own & telling]:
-            break
-    if len(matches) != 1:
-        names = [headings[k] for k in matches] or headings
+def _onset_column(table: Table) -> int:
+    numeric = [k for k in range(len(table.headings)) if any(map(is_number, table.cells[:50, k]))]
+    if not any(table.headings):
+        # Labels and beat annotations start with the time. Whole numbers may count the rows.
+        has_fractions = any(re.search("[.,]", cell) for cell in table.cells[:, 0])
+        if len(numeric) < 2 or _is_audacity(table) or (has_fractions and len(table.lines) > 1):
+            return min(numeric, default=0)
         raise InputError(
-            f"it is not clear which of {', '.join(map(repr, names))} holds the onsets, counted "
+            f"line {table.lines[0]} has several numbers and there is no header. Put each onset on "
+            "a line of its own, and choose their column with --set column=NUMBER."
+        )
+    words = [_words(f"{a} {b}") for a, b in zip(table.headings, table.units, strict=True)]
+    possible = [k for k, own in enumerate(words) if not own & _OTHER_WORDS]
+    bare = [k for k in possible if words[k] - MS_PER_UNIT.keys() in ({"onset"}, {"onsets"})]
+    tiers = [[k for k in possible if words[k] & it] for it in (_ONSET_WORDS, _TIME_WORDS)]
+    tiers = [bare, *tiers, [k for k in possible if words[k] & MS_PER_UNIT.keys()]]
+    tiers = [[k for k in tier if k in numeric] for tier in tiers] + tiers
+    matches = next(filter(None, tiers), possible if len(words) == 1 else [])
+    if len(matches) != 1:
+        raise InputError(
+            f"it is not clear which of {table.names(matches or None)} holds the onsets, counted "
             "from the start. Name it with --set column=NAME."
         )
     return matches[0]
 
 
-def _without_header(lines: dict[int, str]) -> _Column:
-    data = dict(lines)
-    for number, line in lines.items():
-        if not _is_title(line):
-            break
-        del data[number]
-    first = next(iter(data.values()), "")
-    separator = next((mark for mark in SEPARATORS[:-1] if mark in first), "")
-    separator = separator or ("," if first.count(",") > 1 or first.endswith(",") else "")
-    separator = separator or (";" if _is_time(split(first or " ", ";")[0]) else " ")
-    rows = rows_of(data, separator)
-    numeric = [k for k, cell in enumerate(rows[0].cells) if _is_time(cell)] if rows else []
-    if any(map(_is_label, rows)):
-        return _Column(rows, 0, _MS_PER_UNIT["s"], 2)
-    if len(numeric) > 1:
-        raise InputError(
-            f"line {rows[0].line} has several numbers and there is no header. Put each onset on "
-            "a line of its own, under a header such as time_ms."
-        )
-    return _Column(rows, numeric[0] if numeric else 0, None)
-
-
-def _is_title(line: str) -> bool:
-    """It has words. A first value that is mistyped or missing must not be dropped as one."""
-    cells = re.split(r"[\t;|]", line.strip())
-    missing = re.fullmatch(r"[-+]?(nan|inf|infinity|null|none)|#\S+", cells[0], re.I)
-    has_words = re.match(r"\W*(?:\d+\W+)*[^\W\d_]{3}", line)
-    return bool(has_words) and not missing and not any(map(_is_time, cells))
-
-
-def _is_label(row: Row) -> bool:
+def _is_audacity(table: Table) -> bool:
     """Audacity writes the start and the end with six decimals; a point label has them equal."""
-    start, end = row.cell(0), row.cell(1)
-    six_decimals = all(re.fullmatch(r"\d+[.,]\d{6}", cell) for cell in (start, end))
-    return six_decimals or (start == end and _is_time(start) and not start.isdigit())
+    if any(table.headings) or len(table.headings) < 2:
+        return False
+    starts, ends = table.cells[:, 0], table.cells[:, 1]
+    six_decimals = all(re.fullmatch(r"\d+[.,]\d{6}", cell) for cell in (starts[0], ends[0]))
+    return six_decimals or (all(starts == ends) and not all(map(str.isdigit, starts)))
 
 
-def _times(column: _Column, ms_per_unit: float | None) -> tuple[float, ...]:
-    numbers, scales = [], []
-    for row in column.rows:
-        cell = row.cell(column.index)
-        match = _CELL.fullmatch(cell.lower())
-        if not match or not _is_time(cell) or readings_of([match[1]]) == []:
-            raise InputError(f"line {row.line} has {cell!r} where a time should be.")
-        numbers.append(match[1])
-        scales.append(_MS_PER_UNIT.get(match[2], ms_per_unit or 0))
-    if not all(scales):
+def _times(table: Table, index: int, given: str | None, is_bids: bool) -> tuple[Array, str]:
+    """In ms, with the name of the unit that the file has them in."""
+    named = _words(f"{table.headings[index]} {table.units[index]}") & MS_PER_UNIT.keys()
+    stated = {MS_PER_UNIT[word] for word in named} | ({1000.0} if _is_audacity(table) else set())
+    if len(stated) > 1:
+        raise InputError(f"column {table.name(index)} is said to be both in ms and in s.")
+    texts, own = zip(*map(split_unit, table.cells[:, index]), strict=True)
+    if given and (stated or (set(own) if all(own) else set())) - {MS_PER_UNIT[given]}:
+        raise InputError(f"it gives its own unit, which time_unit={given} contradicts.")
+    usual = max(stated, default=MS_PER_UNIT[given] if given else 1000.0 if is_bids else 0)
+    scales, cells = np.where(own, own, usual), table.cells.copy()
+    cells[:, index] = ["" if text.isalpha() else text for text in texts]
+    bare = replace(table, cells=cells)
+    # Nobody writes thousands of seconds here, so 1,200 s has a decimal comma.
+    marks = set("".join(texts)) & {".", ","}
+    if not table.decimal and scales.min() > 1 and len(marks) == 1:
+        bare = replace(bare, decimal="comma" if "," in marks else "point")
+    values = _unambiguous(bare, index)
+    if np.isnan(values).any():
+        row = np.isnan(values).argmax()
+        line, cell = table.lines[row], table.cells[row, index]
+        hint = " Check its decimal mark." if is_number(cell) else ""
+        raise InputError(f"line {line} has {cell[:40]!r} where a time should be.{hint}")
+    if not scales.all():
         raise InputError(
             "it does not say whether its times are in ms or s. Add --set time_unit=ms or "
             "--set time_unit=s, or a header such as time_ms."
         )
-    readings = [
-        tuple(round(value * scale, 6) for value, scale in zip(values, scales, strict=True))
-        for values in readings_of(numbers)
-    ]
-    if not readings:
-        raise InputError("it mixes decimal points with decimal commas.")
-    ordered = [times for times in readings if all(a < b for a, b in pairwise(times))]
-    # Nobody writes thousands of seconds here, but 1,200 ms can be read in two ways.
-    if len(set(ordered)) > 1 and min(scales) == 1 and (odd := [n for n in numbers if "," in n]):
-        raise InputError(f"{odd[0]!r} may have a decimal comma or a thousands mark. Remove it.")
-    times = min(ordered or readings, key=max)
-    for (earlier, later), (one, other) in zip(pairwise(times), pairwise(column.rows), strict=True):
-        if later <= earlier:
-            raise InputError(
-                f"its times must increase, but {other.cell(column.index)} on line {other.line} "
-                f"comes after {one.cell(column.index)} on line {one.line}."
-            )
+    unit = " and ".join("ms" if scale == 1 else "s" for scale in np.unique(scales))
+    return np.round(values * scales, 6), unit
+
+
+def _unambiguous(table: Table, index: int) -> Array:
+    """After 375, the time 1,200 has a thousands mark, as it would otherwise come earlier."""
+    if not table.decimal:
+        readings = [replace(table, decimal=it).numbers([index])[:, 0] for it in ("point", "comma")]
+        rising = [it for it in readings if np.isfinite(it).all() and (np.diff(it) >= 0).all()]
+        if len(rising) == 1:
+            return rising[0]
+    return table.numbers([index])[:, 0]
+
+
+def _require_order(table: Table, index: int, times: Array) -> None:
+    cells, lines = table.cells[:, index], table.lines
+    if (falls := np.diff(times) < 0).any():
+        k = falls.argmax()
+        raise InputError(
+            f"its times must increase, but {cells[k + 1]} on line {lines[k + 1]} comes after "
+            f"{cells[k]} on line {lines[k]}."
+        )
     if times[0] < 0:
-        raise InputError(f"line {column.rows[0].line} has the negative time {numbers[0]}.")
-    return times
+        raise InputError(f"line {lines[0]} has the negative time {cells[0]}.")
+
+
+def _pitches(table: Table, onsets: int) -> tuple[int, tuple[int, ...] | None]:
+    """The first column that holds only notes, by the names pitch, note and label in turn."""
+    words = list(map(_words, table.headings))
+    unfit = _OTHER_WORDS | {"hz", "velocity", "id", "index"}
+    names = ("pitch", "pitches", "note", "notes", "label")
+    columns = [
+        k for name in names for k, own in enumerate(words) if name in own and not own & unfit
+    ]
+    if not any(table.headings):
+        columns = [len(words) - 1]
+    for k in (k for k in columns if k != onsets):
+        cells = table.cells[:, k]
+        pitches = tuple(pitch for pitch in map(pitch_of, cells) if pitch is not None)
+        if len(pitches) < len(cells):
+            continue
+        if "pitch" in words[k] or not is_number(cells[0]):
+            return k, pitches
+        # Numbers are notes only in Audacity's third column or under a heading.
+        if min(pitches) >= _LOWEST_KEY and (words[k] or (k == 2 and _is_audacity(table))):
+            return k, pitches
+    return onsets, None

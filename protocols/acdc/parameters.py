@@ -1,7 +1,6 @@
 """The parameters that all ACDC experiments share: the circuit's, the rhythm and the training."""
 
-from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import numpy as np
 from brian2 import Quantity, ms, second
@@ -11,25 +10,30 @@ from triloop.circuits import acdc_parameters
 from triloop.circuits.acdc_parameters import PAPER, ACDCParameters
 from triloop.core.errors import InputError
 from triloop.core.parameters import OURS, parameter
+from triloop.core.paths import user_path
 from triloop.core.units import TIME, Duration, Number, Sequences, Several, Time
 from triloop.tasks.files import is_a_file, names_a_file
 from triloop.tasks.rhythm import pitch_of
-from triloop.tasks.rhythm_files import read_rhythm
+from triloop.tasks.rhythm_files import RHYTHM_SETTINGS, RhythmSettings, read_rhythm
 from triloop.tasks.sound import plain_melody
 
 LONGEST_TRIAL = 1800 * second
 AFTER_LAST_TARGET = 150 * ms
+SHORTEST_INTERVAL = 30 * ms
+"""That the robust preset can play."""
+EARLIEST_ONSET = 40 * ms
+"""A file that starts sooner gets a lead-in."""
+LEAD_IN = 200 * ms
 
 Pitch = Annotated[
     int, BeforeValidator(lambda note: pitch_of(str(note)) or note), Field(ge=0, le=127)
 ]
-Text = Annotated[str, BeforeValidator(str)]
 
-RHYTHM = {"targets", "pitches", "source", "sound", "time_unit", "column", "track", "lead_in"}
+RHYTHM = {"targets", "pitches", "source", "source_notes", "sound", "lead_in", *RHYTHM_SETTINGS}
 """The parameters that say which rhythm is learned."""
 
 
-class SequenceParameters(ACDCParameters):
+class SequenceParameters(RhythmSettings, ACDCParameters):
     targets: Sequences = parameter(
         [200, 250, 400, 700, 750, 900] * ms,
         "onset of each action; a file; or a bracketed list for each cue",
@@ -53,11 +57,9 @@ class SequenceParameters(ACDCParameters):
     )
     shortest_interval: Time = parameter(0 * ms, "a rhythm with a shorter one is refused", OURS)
 
-    time_unit: Literal["ms", "s"] | None = parameter(None, "of a table that names no unit")
-    column: Text | None = parameter(None, "of a table with several columns of times")
-    track: Text | None = parameter(None, "of a MIDI file with several melodies")
-    lead_in: Duration = parameter(200 * ms, "added to a file that starts in its first 40 ms")
+    lead_in: Duration = parameter(LEAD_IN, "added to a file that starts in its first 40 ms")
     source: str = parameter("", "the file that the targets were read from")
+    source_notes: str = parameter("", "what was read from that file, and what was left out")
     pitches: Several[Pitch] | None = parameter(None, "note of each action, such as C4 or 60")
     sound: bool | None = parameter(None, "write MIDI and WAV; auto is for a rhythm file")
     faster: Number = parameter(1.2, "gain of the faster version in sound", PAPER, gt=0)
@@ -77,21 +79,39 @@ class SequenceParameters(ACDCParameters):
 
     @classmethod
     def read_files(cls, values: dict[str, Any]) -> dict[str, Any]:
-        if "targets" not in values:
-            return values
-        # What belonged to an earlier rhythm goes with it.
-        values = {"source": "", "pitches": None} | values
-        if not _names_a_file(values["targets"]):
-            return values
-        file = Path(values["targets"]).expanduser()
-        options = cls(**{name: values[name] for name in RHYTHM & values.keys() - {"targets"}})
-        rhythm = read_rhythm(file, options.time_unit, options.column, options.track)
+        # The settings of a saved run were for its own file, which is not read again.
+        values = dict.fromkeys(RHYTHM_SETTINGS) | {"lead_in": LEAD_IN} | values
+        if "targets" in values:
+            # What belonged to an earlier rhythm goes with it.
+            values = {"source": "", "source_notes": "", "pitches": None} | values
+        names = (RHYTHM | {"shortest_interval", "dt"}) & values.keys() - {"targets"}
+        given = cls(**{"shortest_interval": SHORTEST_INTERVAL} | {k: values[k] for k in names})
+        if not _names_a_file(values.get("targets")):
+            # Without a source, check() refuses the settings.
+            return {"source": ""} | values if given.file_settings() else values
+        file = user_path(values["targets"], "targets")
+        shortest = max(given.shortest_interval, given.dt)
+        rhythm = read_rhythm(file, given, round(float(shortest / ms), 6))
         onsets, source = np.array(rhythm.onsets_ms) * ms, file.name
-        if onsets[0] < 40 * ms:
-            onsets += options.lead_in
-            source += f", after a lead-in of {TIME.format(options.lead_in)}"
-        pitches = options.pitches or rhythm.pitches
-        return values | {"targets": onsets, "pitches": pitches, "source": source}
+        _require_a_trial_of(onsets[-1])
+        if onsets[0] < max(EARLIEST_ONSET, shortest):
+            onsets += given.lead_in
+            source += f", after a lead-in of {TIME.format(given.lead_in)}"
+        return values | {
+            "targets": onsets,
+            "pitches": given.pitches or rhythm.pitches,
+            "source": source,
+            "source_notes": " ".join(rhythm.notes),
+        }
+
+    def file_settings(self) -> list[str]:
+        """The names of the settings for a rhythm's file that are not at their defaults."""
+        names = [name for name in RHYTHM_SETTINGS if getattr(self, name) is not None]
+        return names if self.lead_in == LEAD_IN else [*names, "lead_in"]
+
+    def notes(self) -> list[str]:
+        note = f"The targets come from {self.source}. {self.source_notes}".strip()
+        return [note, *super().notes()] if self.source else super().notes()
 
     def channels(self) -> tuple[int, int]:
         return sum(map(len, self.targets)), len(self.targets)
@@ -114,6 +134,8 @@ class SequenceParameters(ACDCParameters):
 
     def check(self) -> None:
         assert self.duration is not None and self.pitches
+        if not self.source:
+            self.require_unset("without a file. Add --set targets=FILE", *self.file_settings())
         actions, cues = self.channels()
         for name, given, needed in (
             ("actions", self.actions, actions),
@@ -128,11 +150,7 @@ class SequenceParameters(ACDCParameters):
                 f"The target {TIME.format(self.onsets.max())} does not fit in a trial of "
                 f"duration={TIME.format(self.duration)}. Set a longer duration, or duration=auto."
             )
-        if self.duration > LONGEST_TRIAL:
-            raise InputError(
-                f"A trial of {self.duration / second:g} s is over the limit of "
-                f"{LONGEST_TRIAL / second:g} s. Are the targets in the right unit?"
-            )
+        _require_a_trial_of(self.duration)
         limit = max(self.shortest_interval, self.dt)
         for k in np.flatnonzero(self.intervals < limit - 1e-6 * ms)[:1]:
             raise InputError(
@@ -148,7 +166,15 @@ class SequenceParameters(ACDCParameters):
             raise InputError(f"{what} needs one sequence, but the targets have several cues.")
 
 
-def _names_a_file(targets: Any) -> bool:
+def _require_a_trial_of(duration: Quantity) -> None:
+    if duration > LONGEST_TRIAL:
+        raise InputError(
+            f"A trial of {duration / second:g} s is over the limit of "
+            f"{LONGEST_TRIAL / second:g} s. Are the targets in the right unit?"
+        )
+
+
+def _names_a_file(targets: object) -> bool:
     return (
         names_a_file(targets) or is_a_file(targets) or (isinstance(targets, str) and "/" in targets)
     )
@@ -162,7 +188,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "pass_window": None,
         "freeze_order": True,
         "tolerance": 2 * ms,
-        "shortest_interval": 30 * ms,
+        "shortest_interval": SHORTEST_INTERVAL,
         "faster": 1.5,
         "slower": 0.7,
         "pulse_gain": None,

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from triloop.core.errors import InputError, require_known
 from triloop.core.parameters import OURS, parameter
+from triloop.core.paths import user_path
 from triloop.core.state import Streams
 from triloop.core.units import Number, Numbers, Rows
 from triloop.protocols.action.lab import DecisionParameters
@@ -12,15 +13,17 @@ from triloop.tasks import decisions, grids
 from triloop.tasks.decision_files import names_a_task_file, read_task
 from triloop.tasks.decisions import DecisionTask
 from triloop.tasks.environments import from_gymnasium
+from triloop.tasks.files import FILE_SETTINGS, FileSettings
 
 CORRIDOR = "S..........G"
 ARMS = 0.8, 0.2
 
 
-class TaskParameters(DecisionParameters):
+class TaskParameters(FileSettings, DecisionParameters):
     task: str = parameter(
         "grid", "grid, corridor, bandit, random, a drawn grid, a Gymnasium ID, or a file", OURS
     )
+    task_source: str = parameter("", "what was read from the task's file", OURS)
     transitions: Rows | None = parameter(
         None, f"a task of your own, as rows of {', '.join(decisions.COLUMNS)}", OURS
     )
@@ -37,10 +40,27 @@ class TaskParameters(DecisionParameters):
 
     @classmethod
     def read_files(cls, values: dict[str, Any]) -> dict[str, Any]:
+        settings = FileSettings.among(values)
+        # The settings of a saved run were for its own file, which is not read again.
+        values = dict.fromkeys(FILE_SETTINGS) | values
         if names_a_task_file(values.get("task")):
-            return values | read_task(values["task"])
+            task, transitions, note = read_task(user_path(values["task"], "task"), settings)
+            if values.get("transitions") is not None:
+                raise InputError("Give either task or transitions.")
+            return values | {"task": task, "transitions": transitions, "task_source": note}
+        if "task" in values or "transitions" in values or settings != FileSettings():
+            values = {"task_source": ""} | values
         # A task that is named replaces the table of the run that this one continues.
         return {"transitions": None} | values if "task" in values else values
+
+    def check(self) -> None:
+        if not self.task_source:
+            self.require_unset("without a file. Add --set task=FILE", *FILE_SETTINGS)
+        super().check()
+
+    def notes(self) -> list[str]:
+        own = [f"The task comes from {self.task_source}"] if self.task_source else []
+        return own + super().notes()
 
     def decision_task(self, streams: Streams | None = None) -> DecisionTask:
         """`streams` draws the random task."""

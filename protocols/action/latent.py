@@ -14,6 +14,7 @@ import xarray as xr
 from triloop.core.claims import Claim, mean_within
 from triloop.core.errors import InputError
 from triloop.core.parameters import OURS, parameter
+from triloop.core.paths import user_path
 from triloop.core.protocol import Control, Protocol
 from triloop.core.state import Array, State
 from triloop.figures.latent_learning import draw
@@ -25,8 +26,9 @@ from triloop.protocols.action.lab import (
 )
 from triloop.protocols.setup import Findings, Setup
 from triloop.tasks import arena
-from triloop.tasks.decision_files import names_a_task_file, read_drawing
+from triloop.tasks.decision_files import names_a_task_file, read_task
 from triloop.tasks.decisions import DecisionTask
+from triloop.tasks.files import FILE_SETTINGS, FileSettings
 from triloop.tasks.grids import grid
 
 TOLMAN = "Tolman & Honzik (1930)"
@@ -34,8 +36,9 @@ MAZE = ".#.#.../.#.#.#G/S..B.../.#.###./.#....."
 GROUPS, CONTROLLERS = ["always", "never", "delayed"], ["both", "habit alone"]
 
 
-class LatentParameters(DecisionParameters):
+class LatentParameters(FileSettings, DecisionParameters):
     maze: str = parameter(MAZE, "a drawn grid with a door B, or a file with one", OURS)
+    maze_source: str = parameter("", "what was read from the maze's file", OURS)
     trials: int = parameter(17, "days", OURS, ge=1)
     reward_day: int = parameter(11, "the delayed group's first with food", TOLMAN, ge=1)
     overtraining: int = parameter(200, "further days with food, for the delayed group", OURS, ge=1)
@@ -44,14 +47,28 @@ class LatentParameters(DecisionParameters):
 
     @classmethod
     def read_files(cls, values: dict[str, Any]) -> dict[str, Any]:
-        maze = values.get("maze")
-        return values | {"maze": read_drawing(maze)} if names_a_task_file(maze) else values
+        settings = FileSettings.among(values)
+        # The settings of a saved run were for its own file, which is not read again.
+        values = dict.fromkeys(FILE_SETTINGS) | values
+        if names_a_task_file(file := values.get("maze")):
+            maze, transitions, note = read_task(user_path(file, "maze"), settings)
+            if transitions:
+                raise InputError(f"{file} is a table of transitions, where a drawn grid is needed.")
+            return values | {"maze": maze, "maze_source": note}
+        is_new = "maze" in values or settings != FileSettings()
+        return {"maze_source": ""} | values if is_new else values
+
+    def notes(self) -> list[str]:
+        own = [f"The maze comes from {self.maze_source}"] if self.maze_source else []
+        return own + super().notes()
 
     def decision_task(self, **changes: Any) -> DecisionTask:
         return _maze(self.maze, **changes).changed(None, self.step_cap)
 
     def check(self) -> None:
         super().check()
+        if not self.maze_source:
+            self.require_unset("without a file. Add --set maze=FILE", *FILE_SETTINGS)
         if "B" not in self.maze.upper():
             raise InputError("The maze needs a door B, which is shut in the last days.")
 

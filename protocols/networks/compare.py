@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from math import ceil
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -15,6 +15,7 @@ from triloop.circuits.layered_parameters import PRESETS, LayeredParameters
 from triloop.core.claims import Claim, mean_within
 from triloop.core.errors import InputError
 from triloop.core.parameters import OURS, parameter
+from triloop.core.paths import user_path
 from triloop.core.protocol import NO_LEARNING, Protocol
 from triloop.core.state import Array
 from triloop.core.units import Number, Several
@@ -31,8 +32,16 @@ from triloop.protocols.networks.lab import (
 from triloop.protocols.networks.variants import variant
 from triloop.protocols.setup import PERCENT, Findings, Setup
 from triloop.tasks.examples import Examples
+from triloop.tasks.files import FILE_SETTINGS, FileSettings, Text
 from triloop.tasks.gradients import angle
-from triloop.tasks.labelled import DIGITS, DIGITS_SHAPE, Labelled, digits, noisy_parity
+from triloop.tasks.labelled import (
+    DIGITS,
+    DIGITS_CREDIT,
+    DIGITS_SHAPE,
+    Labelled,
+    digits,
+    noisy_parity,
+)
 from triloop.tasks.labelled_table import read_labelled
 
 LEARNERS = DELTA, GRANULE, EXACT, ALIGNMENT = (
@@ -50,13 +59,12 @@ PROBES = 300
 Split = tuple[Examples, Examples]
 
 
-class CompareParameters(Training, LayeredParameters):
+class CompareParameters(FileSettings, Training, LayeredParameters):
     data: str = parameter(DIGITS, "digits, or the file of a table", OURS)
-    label: str | None = parameter(
-        None, "its column of labels; auto is label, class or target", OURS
+    label: Text | None = parameter(
+        None, "name or number of its labels' column; auto is label, class or target", OURS
     )
-    ignore: Several[str] = parameter((), "columns to leave out", OURS)
-    decimal: Literal["point", "comma"] | None = parameter(None, "the table's decimal mark", OURS)
+    ignore: Several[Text] = parameter((), "columns to leave out", OURS)
     inputs: int | None = parameter(None, "follows from the data", OURS, ge=1)  # type: ignore[assignment]
     outputs: int | None = parameter(None, "follows from the data", OURS, ge=1)  # type: ignore[assignment]
     trials: int = parameter(20, "shuffled sweeps, with a test after each", OURS, ge=1, le=10**4)
@@ -66,15 +74,22 @@ class CompareParameters(Training, LayeredParameters):
     @classmethod
     def read_files(cls, values: dict[str, Any]) -> dict[str, Any]:
         """The table stays in its file, whose full path lets a run be continued from anywhere."""
-        if str(values.get("data", DIGITS)) == DIGITS:
+        if "data" not in values:
             return values
-        return values | {"data": str(Path(str(values["data"])).expanduser().absolute())}
+        # A saved run's settings were for its own file. Another table may have the same columns.
+        values = dict.fromkeys(FILE_SETTINGS) | values
+        if str(values["data"]) == DIGITS:
+            return {"label": None, "ignore": ()} | values
+        return values | {"data": str(user_path(values["data"], "data").absolute())}
 
     def table(self) -> Labelled:
         if self.data == DIGITS:
             return digits()
-        mark = self.decimal and {"point": ".", "comma": ","}[self.decimal]
-        return read_labelled(Path(self.data), self.label, self.ignore, mark)
+        settings = FileSettings.among(dict(self))
+        return read_labelled(Path(self.data), self.label, self.ignore, settings)
+
+    def notes(self) -> list[str]:
+        return [DIGITS_CREDIT if self.data == DIGITS else self.table().note, *super().notes()]
 
     def derived(self) -> dict[str, Any]:
         if self.data == DIGITS:
@@ -88,8 +103,9 @@ class CompareParameters(Training, LayeredParameters):
             raise InputError(
                 "compare-learners needs a hidden layer. It runs the delta rule beside it."
             )
-        if self.data == DIGITS and (self.label or self.ignore or self.decimal):
-            raise InputError("label, ignore and decimal are for a table. Add --set data=FILE.")
+        if self.data == DIGITS:
+            reason = "without a table. Add --set data=FILE"
+            self.require_unset(reason, "label", "ignore", *FILE_SETTINGS)
 
 
 def _sizes(table: Labelled) -> dict[str, Any]:
@@ -137,7 +153,7 @@ def experiment(setup: Setup) -> Findings:
     )
     right = 100 - data.error.sel(task=DATA).isel(trial=-1).mean("subject")
     scores = ", ".join(f"{name} {float(right.sel(learner=name)):.1f}%" for name in LEARNERS)
-    notes = [table.note, f"Held-out accuracy: {scores}."]
+    notes = [f"Held-out accuracy: {scores}."]
     notes += continuation(setup, "backpropagation on the data")
     data = data.assign_attrs(data_name=Path(p.data).name)
     return Findings(data, saved.states, notes)
@@ -196,7 +212,7 @@ def _dissimilarity(before: Array, after: Array) -> Array:
 
 
 def claims(data: xr.Dataset) -> list[Claim]:
-    about_parity = {"dt", "data", "label", "ignore", "decimal"}
+    about_parity = {"dt", "data", "label", "ignore", *FILE_SETTINGS}
     claim = partial(Claim.of, source=OURS, control=NO_FEEDBACK, tolerates=about_parity)
     right = 100 - data.error.isel(trial=-1)
     on_digits, on_parity = (right.sel(task=task) for task in TASKS)
