@@ -16,6 +16,8 @@ from triloop.tasks.table_cells import is_number, key, number
 
 MOST_MEGABYTES = 50
 _USUAL_NAMES = ("label", "class", "target")
+_MEASUREMENT = re.compile(r"[-+−$€£(<>]?\d[\d,]*\.?\d* ?\D{0,4}")
+"""Such as 5 mV or 12%. A column of these is refused, and not left out as text."""
 _SAVED_INDEX = re.compile(r"Unnamed: \d+(\.\d+)?|level_\d+|\.\.\.1")
 """What pandas and R call an index that was saved and read back."""
 _IDENTIFIER = re.compile(r"(?i:(.*[ _.])?(id|idx)|index|row([ _.]?(names?|number))?)|.*[a-z]I[Dd]")
@@ -55,7 +57,7 @@ def _read(
 
     table = read_table(file, settings, is_header)
     target = table.column(label) if label else _usual_column(table)
-    if table.headings[target].isalpha() and table.headings[target] in table.cells[:, target]:
+    if any(map(is_number, table.headings)) and _recurs(table, target):
         raise InputError(
             f"{table.name(target)} is both a heading and a label. Give the table a header with "
             "another name for that column."
@@ -68,7 +70,9 @@ def _read(
     indices = {k for k in others if _names_the_rows(table, k)}
     columns = np.array([k for k in others if k not in indices], int)
     values = table.numbers(columns.tolist()) if columns.size else np.empty((1, 0))
-    numeric = np.isfinite(values).any(axis=0)
+    numeric = np.asarray(np.isfinite(values).any(axis=0))
+    for k in np.flatnonzero(~numeric):
+        numeric[k] = any(map(_MEASUREMENT.fullmatch, table.cells[:20, columns[k]]))
     if not numeric.any():
         raise InputError("it has no column of numbers beside the labels.")
     features, values = columns[numeric].tolist(), values[:, numeric]
@@ -89,6 +93,11 @@ def _read(
         *spellings,
     ]
     return Labelled(values[~incomplete], labels, classes, " ".join(notes))
+
+
+def _recurs(table: Table, column: int) -> bool:
+    name = table.headings[column]
+    return name.isalpha() and name in table.cells[:, column]
 
 
 def _is_mostly_text(cells: list[str]) -> bool:

@@ -11,7 +11,7 @@ from triloop.core.state import Array
 from triloop.tasks.files import FileSettings
 from triloop.tasks.rhythm import Rhythm, pitch_of
 from triloop.tasks.table import Table, counted, left_out, read_table
-from triloop.tasks.table_cells import MS_PER_UNIT, is_number, is_value, key, split_unit
+from triloop.tasks.table_cells import MS_PER_UNIT, is_number, is_value, key, number, split_unit
 
 _ONSET_WORDS = {"onset", "onsets", "start", "target", "targets"}
 _TIME_WORDS = {"t", "time", "times", "timestamp"}
@@ -71,11 +71,15 @@ def _words(heading: str) -> set[str]:
     return set(re.findall(r"[a-z][a-z'’]*", key(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading))))
 
 
+def _value(cell: str) -> float:
+    return number(split_unit(cell)[0], "," if "," in cell else ".")
+
+
 def _onset_column(table: Table) -> int:
     numeric = [k for k in range(len(table.headings)) if any(map(is_number, table.cells[:50, k]))]
     if not any(table.headings):
         # Labels and beat annotations start with the time. Whole numbers may count the rows.
-        has_fractions = any(re.search("[.,]", cell) for cell in table.cells[:, 0])
+        has_fractions = any(_value(cell) % 1 > 0 for cell in table.cells[:, 0])
         if len(numeric) < 2 or _is_audacity(table) or (has_fractions and len(table.lines) > 1):
             return min(numeric, default=0)
         raise InputError(
@@ -88,7 +92,8 @@ def _onset_column(table: Table) -> int:
     tiers = [[k for k in possible if words[k] & it] for it in (_ONSET_WORDS, _TIME_WORDS)]
     tiers = [bare, *tiers, [k for k in possible if words[k] & MS_PER_UNIT.keys()]]
     tiers = [[k for k in tier if k in numeric] for tier in tiers] + tiers
-    matches = next(filter(None, tiers), possible if len(words) == 1 else [])
+    named = [k for k, name in enumerate(table.headings) if name]
+    matches = next(filter(None, tiers), named if named == possible[-1:] else [])
     if len(matches) != 1:
         raise InputError(
             f"it is not clear which of {table.names(matches or None)} holds the onsets, counted "
@@ -103,7 +108,9 @@ def _is_audacity(table: Table) -> bool:
         return False
     starts, ends = table.cells[:, 0], table.cells[:, 1]
     six_decimals = all(re.fullmatch(r"\d+[.,]\d{6}", cell) for cell in (starts[0], ends[0]))
-    return six_decimals or (all(starts == ends) and not all(map(str.isdigit, starts)))
+    if six_decimals:
+        return not any(_value(a) > _value(b) for a, b in zip(starts, ends, strict=True))
+    return all(starts == ends) and not all(map(str.isdigit, starts))
 
 
 def _times(table: Table, index: int, given: str | None, is_bids: bool) -> tuple[Array, str]:

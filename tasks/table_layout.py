@@ -79,7 +79,8 @@ def _is_title(row: Row) -> bool:
 def _counts_columns(row: Row) -> bool:
     """pandas names an array's columns 0, 1, 2, and its index nothing."""
     names = row.cells[1:] if row.cells[0] == "" else row.cells
-    return len(row.cells) > 2 and names == list(map(str, range(len(names))))
+    is_counted = bool(names) and names == list(map(str, range(len(names))))
+    return is_counted and (len(names) > 2 or row.cells[0] == "")
 
 
 def _layout(rows: list[Row], is_header: HeaderTest, separator: str, fewest: int) -> Layout:

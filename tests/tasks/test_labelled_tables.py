@@ -85,6 +85,7 @@ def test_tables_as_people_save_them(tmp_path, name):
         (CLEAN.replace("-600", '"-600\nHz"'), "row 4, column 'rate' has '-600 Hz'"),
         (CLEAN.replace("-600,", '-600,"'), "line 4 has a quotation mark"),
         (CLEAN.replace("-600,", '-600,"').replace("-900,PV", '-900,PV"'), "line 4 has a quot"),
+        (CLEAN.replace(".5,", ".5 µm,"), "row 2, column 'width' has '0.5 µm'"),
         (CLEAN.replace("SST", "PV"), "one class only"),
         (CLEAN.replace("type", "kind"), "no columns named 'Type'. It has 'width', 'rate', 'kind'"),
         (CLEAN.replace("rate", "type"), "2 columns named"),
@@ -106,6 +107,8 @@ def test_what_a_table_leaves_open_can_be_said(tmp_path):
         -1200,
         -1.2,
     ]
+    with pytest.raises(InputError, match="decimal mark is the other"):
+        read(tmp_path, CLEAN, decimal="comma")
     with pytest.raises(InputError, match="label=NAME"):
         read(tmp_path, CLEAN, None)
     assert read(tmp_path, CLEAN.replace("type", "Class"), None).classes == ("PV", "SST")

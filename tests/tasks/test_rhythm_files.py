@@ -123,6 +123,8 @@ def test_a_row_without_an_onset_is_left_out_and_named(tmp_path, gap):
         ("time_ms\n150\n160\n", "shortest interval", None),
         ("1 150\n2 375\n", "several numbers", None),
         ("Taps\n1\t150\n2\t375\n", "several numbers", None),
+        ("1.000000 0.150000\n2.000000 0.375000\n", "several numbers", None),
+        (",0\n0,150\n1,375\n2,1200\n", "time_unit=ms", {"time_unit": "ms"}),
         ("0.15,0.375,1.2\n", "several numbers", None),
         ("time_ms\n150\n1200\n375\n", "375 on line 4 comes after 1200 on line 3", None),
         ("time_ms\n150,000\n375,000\n", "decimal comma or a thousands mark", None),
