@@ -23,6 +23,7 @@ nav:
       - networks.md
       - coupling.md
   - tables.md
+  - changes.md
   - adapting.md
   - sweeps.md
   - results.md

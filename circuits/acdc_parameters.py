@@ -88,6 +88,10 @@ class ACDCParameters(Parameters):
             "go_w_mean": 0.5 / units,
         }
 
+    def unused(self, continued: bool) -> dict[str, str]:
+        other = "interval_rate" if self.timing_rule == "onset" else "onset_rate"
+        return {other: f"with timing_rule={self.timing_rule}"}
+
     def check(self) -> None:
         assert self.units and self.cued_units
         clusters = sum(self.channels())

@@ -168,7 +168,14 @@ def _selection(p: Any) -> Anatomy:
         "motor", 1, "action : 1", ports={"named": "1"}, each_step="action = named", dt=p.td_step
     )
     pathways = (
-        Pathway("race", "thalamus", "selection.beaten", 1.0, term=planner.beats("lead")),
+        Pathway(
+            "race",
+            "thalamus",
+            "selection.beaten",
+            1.0,
+            term=planner.beats("lead"),
+            all_or_none=True,
+        ),
         Pathway(
             "normalisation",
             "thalamus",

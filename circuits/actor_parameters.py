@@ -1,10 +1,11 @@
 """The constants of the actor, the planner and their arbiter."""
 
+import math
 from typing import Any, Literal
 
 from brian2 import Hz, ms
 
-from triloop.circuits.striatum_parameters import StriatumParameters
+from triloop.circuits.striatum_parameters import WITH_RATES, StriatumParameters
 from triloop.core.errors import InputError
 from triloop.core.limits import require_memory
 from triloop.core.parameters import OURS, parameter
@@ -91,6 +92,24 @@ class ActorParameters(StriatumParameters):
             "dopamine_gain": self.dopamine_baseline / span,
             "planner": self.w > 0 or self.arbiter == "reliability",
         }
+
+    def unused(self, continued: bool) -> dict[str, str]:
+        found, derived = super().unused(continued), self.derived()
+        if self.cells == "rate":
+            found |= dict.fromkeys(("channel_cells", "channel_gain"), WITH_RATES)
+            for cells in ("critic", "dopamine"):
+                if math.isclose(getattr(self, f"{cells}_gain") / derived[f"{cells}_gain"], 1):
+                    found[f"{cells}_baseline"] = f"while {cells}_gain is auto, and follows it"
+        if not self.planner:
+            planning = ("slots", "sweeps", "plan_gain", "transition_rate", "outcome_rate")
+            found |= dict.fromkeys(planning, "without a planner")
+        if self.arbiter == "reliability":
+            found["w"] = "with arbiter=reliability"
+        elif not self.adaptation or self.habit == "values":
+            found["smallest_error"] = "unless the actor adapts, or arbiter=reliability"
+        if self.habit == "values":
+            found |= dict.fromkeys(("learning_rate", "traces"), "with habit=values")
+        return found
 
     def check(self) -> None:
         self.check_time_steps()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from brian2 import Quantity
 
@@ -35,11 +35,22 @@ class Pathway:
     transmits: str | None = None
     """The presynaptic variable, if it is not the source's output."""
     term: str | None = None
-    """What a synapse adds to the port, in Brian2's notation, if not w × the presynaptic value."""
+    """What a synapse adds, in Brian2's notation, if not w × the presynaptic value or, for a
+    spike, w. It may use the variables and the parameters of the rule."""
     delay: Quantity | None = None
     """From a spike to its arrival."""
     dt: Quantity | None = None
     """The time step of its rule, if neither the rule nor the circuit is to set it."""
+    all_or_none: bool = False
+    """Whether its target only tells some input from none. A partial lesion is then refused."""
+
+    def __post_init__(self) -> None:
+        if not (self.wiring is None or callable(self.wiring)):
+            raise InputError(
+                f"The wiring of {self.name} must be a function, such as pairs(sources, targets)."
+            )
+        if not (self.rule is None or isinstance(self.rule, Rule)):
+            raise InputError(f"The rule of {self.name} must be a Rule, got {self.rule!r:.80}.")
 
     @property
     def target_population(self) -> str:
@@ -71,6 +82,14 @@ class Stimulus:
     stop: Quantity
 
 
+class TimedLesion(NamedTuple):
+    """The share of a part that is lost during a window of each trial."""
+
+    share: float
+    start: Quantity
+    stop: Quantity
+
+
 @dataclass(frozen=True)
 class Anatomy:
     """Populations are updated in the order given, each seeing those before it updated."""
@@ -83,11 +102,13 @@ class Anatomy:
     driven: tuple[str, ...] = ()
     """Variables, beyond those that the populations list, that a phase may set at every step."""
     lesions: Mapping[str, float] = field(default_factory=dict)
-    """The share that is lost, by the name of the part."""
-    lesion_windows: Mapping[str, tuple[Quantity, Quantity]] = field(default_factory=dict)
-    """For a lesion that lasts only part of each trial, its start and its stop."""
+    """The share that is lost for good, by the name of the part."""
+    lesion_windows: Mapping[str, tuple[TimedLesion, ...]] = field(default_factory=dict)
+    """The further lesions that last only part of each trial."""
     taps: tuple[str, ...] = ()
     """Variables that must be recordable, even if they are only worked out when needed."""
+    left_out: tuple[str, ...] = ()
+    """In one of a protocol's groups, the changes that it could not take."""
 
     @property
     def parts(self) -> dict[str, Population | Pathway]:
@@ -109,6 +130,27 @@ class Anatomy:
         kind = "populations" if isinstance(part, Population) else "pathways"
         swapped: Any = tuple(part if old.name == part.name else old for old in getattr(self, kind))
         return replace(self, **{kind: swapped})
+
+    def lesioned(
+        self, part: str, share: float, window: tuple[Quantity, Quantity] | None
+    ) -> "Anatomy":
+        """The order in which lesions are added makes no difference, not even by rounding."""
+        require_known("population or pathway", part, self.parts)
+        if not share:
+            return self
+        if window is None:
+            total = min(1.0, round(self.lesions.get(part, 0) + share, 12))
+            return replace(self, lesions={**self.lesions, part: total})
+        timed = sorted([*self.lesion_windows.get(part, ()), TimedLesion(share, *window)])
+        return replace(self, lesion_windows={**self.lesion_windows, part: tuple(timed)})
+
+    @property
+    def windows(self) -> list[tuple[str, str, Quantity]]:
+        """For each lesion or stimulus in a window: its kind, the part, and the window's start."""
+        timed = self.lesion_windows.items()
+        return [("lesion", part, it.start) for part, lesions in timed for it in lesions] + [
+            ("stimulus", it.target.partition(".")[0], it.start) for it in self.stimuli
+        ]
 
     def joined(self, guest: "Anatomy", prefix: str) -> "Anatomy":
         """With the guest's parts after its own, their names prefixed and their time step kept."""
@@ -145,5 +187,5 @@ class Anatomy:
                 raise InputError(f"The name {name!r} must be letters, digits and underscores.")
             if names.count(name) > 1:
                 raise InputError(f"Two parts of the circuit are named {name!r}.")
-        for name in self.lesions:
+        for name in (*self.lesions, *self.lesion_windows):
             require_known("population or pathway", name, self.parts)

@@ -1,15 +1,26 @@
 """From an anatomy to the full equations of its parts, and to a subject's initial state."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from brian2 import Quantity
 
 from triloop.circuits import equations as text
 from triloop.circuits.anatomy import Anatomy, Pathway, Stimulus, Wire
-from triloop.circuits.binding import bind_rule
-from triloop.circuits.blueprint import Blueprint, in_window, statements
+from triloop.circuits.binding import bind_rule, names_in_pathway
+from triloop.circuits.blueprint import (
+    SILENCED,
+    Blueprint,
+    in_window,
+    require_a_step_within,
+    statements,
+    zero,
+)
+from triloop.circuits.lesioning import lesion_pathway, lesion_population
 from triloop.circuits.making import Maker
+from triloop.circuits.wiring import one_to_one
 from triloop.core.errors import InputError, require_known
 from triloop.core.limits import require_memory
 from triloop.core.population import Population
@@ -23,11 +34,12 @@ SILENCE = 1e-12
 class Assembly:
     """An anatomy with its rules, wires, stimuli and lesions written into the equations."""
 
-    def __init__(self, anatomy: Anatomy) -> None:
+    def __init__(self, anatomy: Anatomy, has_later_changes: bool = False) -> None:
         anatomy.check_names()
-        self.anatomy = anatomy
+        self.anatomy, self._has_later_changes = anatomy, has_later_changes
         self._groups: dict[str, Blueprint] = {}
         self._links: list[tuple[str, str, Wire]] = []
+        self._taps: dict[str, str] = {}
         for population in anatomy.populations:
             with explaining_mistakes(population.name):
                 self._add_population(population)
@@ -36,17 +48,26 @@ class Assembly:
                 self._add_pathway(pathway)
         for wire in anatomy.wires:
             self._add_wire(wire)
-        for stimulus in anatomy.stimuli:
+        # In an order of their own, so that a sum does not round by the order of the changes.
+        for stimulus in sorted(anatomy.stimuli, key=_timing_and_size):
             self._add_stimulus(stimulus)
-        for pathway in anatomy.pathways:
+        listed = [f"{p.name}.{variable}" for p in anatomy.populations for variable in p.driven]
+        driven = {it: self._add_driven(it) for it in dict.fromkeys([*listed, *anatomy.driven])}
+        for pathway in self.anatomy.pathways:
             self._share_parameters(pathway)
-        self._taps: dict[str, str] = {}
         for address in anatomy.taps:
             self._add_tap(address)
-        self.maker = Maker(anatomy, self._groups, self._links)
+        self._require_units_to_fit()
+        groups = {name: group.obeying_learning() for name, group in self._groups.items()}
+        self.maker = Maker(self.anatomy, groups, self._links, driven)
 
     def model(self) -> Model:
         """New Brian2 objects on the active device. A state brings their wiring and values."""
+        if self._has_later_changes:
+            raise InputError(
+                "This circuit changes from a trial on, which only a protocol's run can follow. "
+                "Take one of its stages from timeline()."
+            )
         return self.maker.model()
 
     @property
@@ -76,6 +97,7 @@ class Assembly:
         with explaining_mistakes(name):
             found = list(text.lines(group.text()).values())
         blocks = {
+            "before each step": group.before_step,
             "each step": [statement for block in group.each_step for statement in block],
             "threshold": statements(group.options.get("threshold", "")),
             **group.on_spike,
@@ -122,46 +144,38 @@ class Assembly:
             ports=dict(population.ports),
             options={} if population.dt is None else {"dt": population.dt},
         )
-        lost = self.anatomy.lesions.get(name, 0)
+        is_lesioned = name in self.anatomy.lesions or name in self.anatomy.lesion_windows
         if not (population.output or population.threshold):
-            if lost:
+            if is_lesioned:
                 raise InputError(f"{name} has no output that a lesion could silence.")
             return
-        group.equations.append("intact : 1 (constant)")
-        group.initial["intact"] = 1.0
-        if lost:
-            group.initial["intact"] = lambda streams: (
-                streams(f"{name} lesion").permutation(population.size)
-                >= round(lost * population.size)
-            )
-        working = self._during_lesion(name, "intact", group)
-        if population.output:
-            group.after_last_assignment(population.output, f"{population.output} *= {working}")
+        working = lesion_population(population, group, self.anatomy)
         if population.threshold:
             group.equations.append("spikes : 1")
             group.options["threshold"] = f"({population.threshold}) and {working} > 0"
             group.options["refractory"] = population.refractory
             group.add_on_spike("reset", f"{population.reset}\nspikes += 1")
-
-    def _during_lesion(self, part: str, spared: str, group: Blueprint) -> str:
-        """An expression that is `spared` while the part's lesion lasts, and else 1."""
-        if part not in self.anatomy.lesion_windows:
-            return spared
-        edges = (f"{part}_lesion_start", f"{part}_lesion_stop")
-        group.namespace |= dict(zip(edges, self.anatomy.lesion_windows[part], strict=True))
-        return f"(1 - (1 - {spared}) * {in_window(f'{part}_lesion')})"
+            if is_lesioned and population.reset:
+                # Unless it resets, a cell diverges, or makes up for its lost spikes afterwards.
+                group.options["events"] = {SILENCED: f"({population.threshold}) and {working} <= 0"}
+                group.on_silenced = statements(population.reset)
 
     def _add_pathway(self, pathway: Pathway) -> None:
-        name = pathway.name
+        name, rule = pathway.name, pathway.rule
         source = self.anatomy.population(pathway.source)
         target = self.anatomy.population(pathway.target_population)
         group = self._groups[name] = Blueprint([], initial={"w": pathway.weight})
         if pathway.dt is not None:
             group.options["dt"] = pathway.dt
-        on_spikes = source.threshold and not (pathway.transmits or pathway.term)
+        is_summed = pathway.target in self.ports and (pathway.transmits or pathway.term)
+        on_spikes = source.threshold and not is_summed
         receiver = group if on_spikes else self._groups[target.name]
-        receiver.namespace[f"spared_{name}"] = 1 - self.anatomy.lesions.get(name, 0)
-        spared = self._during_lesion(name, f"spared_{name}", receiver)
+        spared = lesion_pathway(pathway, receiver, self.anatomy)
+        sent = pathway.transmits or (None if on_spikes else source.output)
+        if not (sent or on_spikes or pathway.term):
+            raise InputError(f"{source.name} has no output, so {name} needs transmits or a term.")
+        term = pathway.term or (f"w * {sent}_pre" if sent else "w")
+        term = text.renamed(term, names_in_pathway(rule, name) if rule else {})
         if pathway.delay is not None:
             if not on_spikes:
                 raise InputError(f"Only spikes can be delayed, and {name} carries none.")
@@ -169,21 +183,32 @@ class Assembly:
         if on_spikes:
             units = {f"{target.name}.{v}": u for v, u in text.state_units(target.equations).items()}
             require_known("variable", pathway.target, units)
-            unit = units[pathway.target]
-            group.add_on_spike("on_pre", f"{pathway.target.partition('.')[2]}_post += {spared} * w")
+            unit, added = units[pathway.target], term if term == "w" else f"({term})"
+            variable = pathway.target.partition(".")[2]
+            group.add_on_spike("on_pre", f"{variable}_post += {spared} * {added}")
         else:
             port = self._port(pathway.target)[1]
-            unit, sent = receiver.ports[port], pathway.transmits or source.output
+            unit = receiver.ports[port]
             receiver.equations.append(f"from_{name} : {unit}")
             receiver.inputs.setdefault(port, []).append(f"{spared} * from_{name}")
-            term = pathway.term or f"w * {sent}_pre"
             group.equations.append(f"from_{name}_post = {term} : {unit} (summed)")
         group.equations.insert(0, f"w : {unit} (constant)")
-        if pathway.rule:
+        if rule:
             ends = [wire.target.partition(".") for wire in self.anatomy.wires]
             wired = [factor for part, _, factor in ends if part == name]
-            sides = [(side, self._groups[side.name]) for side in (source, target)]
-            bind_rule(pathway.rule, name, group, sides[0], sides[1], wired)
+            pre, post = ((side, self._groups[side.name]) for side in (source, target))
+            waits = pathway.delay is not None and rule.pre_traces and rule.pre_traces.on_spike
+            arrivals = self._add_arrivals(pathway, source) if waits else None
+            bind_rule(rule, name, group, pre, post, wired, arrivals)
+
+    def _add_arrivals(self, pathway: Pathway, source: Population) -> Blueprint:
+        """A synapse from each cell to itself, with the pathway's delay."""
+        name = f"{pathway.name}_arrivals"
+        echo = Pathway(name, source.name, source.name, 0.0, one_to_one(source.size))
+        self.anatomy = replace(self.anatomy, pathways=(*self.anatomy.pathways, echo))
+        self.anatomy.check_names()
+        self._groups[name] = Blueprint([], options={"delay": pathway.delay}, spike_slot="resets")
+        return self._groups[name]
 
     def _share_parameters(self, pathway: Pathway) -> None:
         """Brian2 looks up the parameters of either side's subexpressions in the synapses.
@@ -206,20 +231,47 @@ class Assembly:
                 raise InputError(f"A wire to the pathway {name} needs a source of one unit.")
             # A rule that was swapped in may have no use for it.
             if part.rule and signal in part.rule.teaching:
-                self._links.append((name, f"{name}_{signal}", wire))
+                self._link(name, f"{name}_{signal}", wire)
             return
         if part and "(linked)" in text.lines(part.equations).get(signal, ""):
-            self._links.append((name, signal, wire))
+            self._link(name, signal, wire)
             return
         target, port = self._port(wire.target)
         variable = f"{port}_from_{wire.source.replace('.', '_')}"
         target.equations.append(f"{variable} : {target.ports[port]} (linked)")
         target.inputs.setdefault(port, []).append(variable)
+        self._link(name, variable, wire)
+
+    def _link(self, name: str, variable: str, wire: Wire) -> None:
+        """Brian2 would look up a linked subexpression's parameters in the group that reads it."""
+        part, _, sent = wire.source.partition(".")
+        source = self._groups[part]
+        if sent not in text.state_units(self.anatomy.population(part).equations):
+            read = {sent} | text.names_behind(sent, "\n".join(source.equations))
+            if read & {*source.namespace, *source.ports}:
+                self._add_tap(wire.source)
+                source.before_trial.append(f"{sent}_tapped = {sent}")
+                wire = replace(wire, source=self._taps[wire.source])
         self._links.append((name, variable, wire))
+
+    def _add_driven(self, address: str) -> str:
+        """The variable that takes a phase's values. For a port, they join its sum."""
+        if address not in self.ports:
+            require_known("variable", address, self.variables)
+            if not text.is_stored(self.variables[address]):
+                raise InputError(f"{address} follows from other variables, so it cannot be driven.")
+            return address
+        target, port = self._port(address)
+        target.equations.append(f"{port}_driven : {target.ports[port]}")
+        target.inputs.setdefault(port, []).append(f"{port}_driven")
+        target.before_trial.append(f"{port}_driven = {zero(target.ports[port])}")
+        return f"{address}_driven"
 
     def _add_stimulus(self, stimulus: Stimulus) -> None:
         target, port = self._port(stimulus.target)
-        name = stimulus.name
+        name, step = stimulus.name, target.options.get("dt", self.anatomy.dt)
+        what = f"the stimulus of {stimulus.target.removesuffix('.stimulus')}"
+        require_a_step_within(what, stimulus.start, stimulus.stop, step)
         target.equations += [
             f"{name}_amplitude : {target.ports[port]} (constant)",
             f"{name}_start : second (shared, constant)",
@@ -231,12 +283,29 @@ class Assembly:
 
     def _add_tap(self, address: str) -> None:
         name, _, variable = address.partition(".")
-        if not text.is_stored(self.variables[address]):
+        require_known("variable", address, self.variables)
+        if address not in self._taps and not text.is_stored(self.variables[address]):
             self._groups[name].equations.append(f"{variable}_tapped : {self.unit_of(address)}")
             self._groups[name].each_step.append([f"{variable}_tapped = {variable}"])
             self._taps[address] = f"{address}_tapped"
+
+    def _require_units_to_fit(self) -> None:
+        """A plain number is taken to be in SI units, but another unit would be dropped."""
+        for name, group in self._groups.items():
+            for variable, value in group.initial.items():
+                if isinstance(value, Quantity) and not value.is_dimensionless:
+                    line = text.lines("\n".join(group.equations)).get(variable)
+                    if line and text.dimensions_in(line) != value.dim:
+                        raise InputError(
+                            f"{name}.{variable} has the unit {text.unit_in(line)}, but its value "
+                            f"is in {text.unit_name(value.dim)}."
+                        )
 
     def _port(self, address: str) -> tuple[Blueprint, str]:
         require_known("port", address, self.ports)
         name, _, port = address.partition(".")
         return self._groups[name], port
+
+
+def _timing_and_size(stimulus: Stimulus) -> tuple[float, float, bytes]:
+    return float(stimulus.start), float(stimulus.stop), np.asarray(stimulus.amplitude).tobytes()

@@ -1,6 +1,10 @@
 """Writing a learning rule into the equations of a pathway and of its two sides."""
 
+import ast
+import re
 from collections.abc import Collection
+
+import sympy
 
 from triloop.circuits import equations as text
 from triloop.circuits.blueprint import Blueprint, statements, zero
@@ -9,14 +13,32 @@ from triloop.core.population import Population
 from triloop.plasticity import Rule, Traces
 
 Side = tuple[Population, Blueprint]
+_CHANGES_WEIGHT = re.compile(r"\s*w\s*(\*\*|//|[-+*/%]|)=(.*)")
+
+
+def names_in_pathway(rule: Rule, pathway: str) -> dict[str, str]:
+    """Those of a rule's names that get the pathway's in front.
+
+    A variable of the target would silently win over a parameter of its name. Brian2's solver for
+    event-driven equations takes a variable such as `trace` for SymPy's function.
+    """
+    solved = [name for name, line in text.lines(rule.equations).items() if "event-driven" in line]
+    names = [*rule.parameters, *(name for name in solved if hasattr(sympy, name))]
+    return {name: f"{pathway}_{name}" for name in names}
 
 
 def bind_rule(
-    rule: Rule, name: str, synapses: Blueprint, source: Side, target: Side, wired: Collection[str]
+    rule: Rule,
+    name: str,
+    synapses: Blueprint,
+    source: Side,
+    target: Side,
+    wired: Collection[str],
+    arrivals: Blueprint | None,
 ) -> None:
-    """`wired` lists the third factors that wires hand to the synapses themselves."""
-    # Prefixed, or a variable of the target with the same name would silently win.
-    names = {parameter: f"{name}_{parameter}" for parameter in rule.parameters}
+    """`wired` lists the third factors that wires hand to the synapses themselves. `arrivals`
+    brings each spike back to its own cell after the pathway's delay, for that cell's traces."""
+    names = names_in_pathway(rule, name)
     values = {names[parameter]: value for parameter, value in rule.parameters.items()}
     synapses.namespace |= values
     in_synapses = dict(names)
@@ -32,7 +54,12 @@ def bind_rule(
             own = {trace: f"{name}_{trace}" for trace in text.lines(traces.equations)}
             in_synapses |= {trace: f"{full_name}_{role}" for trace, full_name in own.items()}
             group.namespace |= values
-            _add_traces(traces, group, names | own | {role: activity}, rule.forgets)
+            in_group = names | own | {role: activity}
+            _add_traces(traces, group, in_group, rule.forgets)
+            if arrivals and role == "pre":
+                arrivals.add_on_spike("on_pre", text.renamed(traces.on_spike, in_group))
+            else:
+                group.add_on_spike("reset", text.renamed(traces.on_spike, in_group))
     for factor, unit in rule.teaching.items():
         if factor in wired:
             in_synapses[factor] = f"{name}_{factor}"
@@ -45,11 +72,11 @@ def bind_rule(
 
 
 def _add_traces(traces: Traces, group: Blueprint, names: dict[str, str], forgets: bool) -> None:
-    equations = text.renamed(traces.equations, names)
+    # These flags are for synapses. A unit's traces are few, and are updated at every step.
+    equations = re.sub(r"\((event|clock)-driven\)", "", text.renamed(traces.equations, names))
     group.equations += text.lines(equations).values()
     group.ports |= traces.ports
     group.each_step[-1] += statements(text.renamed(traces.each_step, names))
-    group.add_on_spike("reset", text.renamed(traces.on_spike, names))
     for trace, unit in text.state_units(equations).items():
         # Exactly zero lets an engine skip the synapses of a unit that has long been silent.
         floor = "silence" if unit == "1" else f"silence * {unit}"
@@ -63,6 +90,8 @@ def _add_to_synapses(rule: Rule, synapses: Blueprint, names: dict[str, str]) -> 
     equations = text.renamed(rule.equations, names)
     change = text.derivative(equations, "w")
     own = dict(text.lines(equations))
+    if not change and "=" in own.get("w", ""):
+        raise InputError(f"In {rule.name}, w is a state: give dw/dt, or change it in a statement.")
     own["w"] = f"dw/dt = learning * ({change}) : {unit}" if change else f"w : {unit}"
     synapses.equations[:0] = [*map(_clock_driven, own.values()), "learning : 1 (shared, constant)"]
     synapses.initial["learning"] = 1.0
@@ -71,16 +100,44 @@ def _add_to_synapses(rule: Rule, synapses: Blueprint, names: dict[str, str]) -> 
     if rule.forgets:
         others = {name: u for name, u in text.state_units(equations).items() if name != "w"}
         synapses.before_trial += [f"{name} = {zero(unit)}" for name, unit in others.items()]
+        if "event-driven" in equations:
+            synapses.before_trial.append("lastupdate = t")
 
-    bounds = text.renamed(", ".join(rule.bounds or ()), names)
-    clip = [f"w = clip(w, {bounds})"] if bounds else []
+    clip = []
+    if rule.bounds:
+        low, high = (text.renamed(str(bound), names) for bound in rule.bounds)
+        clip.append(f"w = clip(w, {low}, {high})")
+        # Still a plain clip, which an engine can skip for a weight that has not moved.
+        slack = f"1e300 * int(learning == 0) * {unit}"
+        synapses.switched[clip[0]] = f"w = clip(w, ({low}) - {slack}, ({high}) + {slack})"
     synapses.each_step[0] += clip if change else []
     if rule.per_trial:
         synapses.after_trial += [f"w += learning * ({text.renamed(rule.per_trial, names)})", *clip]
     for kind, code in ("on_pre", rule.on_pre), ("on_post", rule.on_post):
-        synapses.add_on_spike(kind, text.renamed(code, names))
-        if any(statement.split()[0] == "w" for statement in statements(code)):
+        code = text.renamed(code, names)
+        synapses.add_on_spike(kind, code)
+        changes = [it for it in statements(code) if any(map(_CHANGES_WEIGHT.match, it.split(";")))]
+        synapses.switched |= {it: "\n".join(map(_switched, it.split(";"))) for it in changes}
+        if changes:
             synapses.on_spike[kind] += clip
+
+
+def _switched(statement: str) -> str:
+    """A statement that does the same while learning is on, and else leaves `w` alone."""
+    if not (match := _CHANGES_WEIGHT.match(statement)):
+        return statement.strip()
+    operator, value = match[1], match[2].strip()
+    if operator in ("+", "-") and _is_scaled_by_learning(ast.parse(value, mode="eval").body):
+        return statement.strip()
+    new = f"w {operator} ({value})" if operator else value
+    return f"w = int(learning != 0) * ({new}) + int(learning == 0) * w"
+
+
+def _is_scaled_by_learning(value: ast.expr) -> bool:
+    match value:
+        case ast.BinOp(left=left, op=ast.Mult(), right=right):
+            return _is_scaled_by_learning(left) or _is_scaled_by_learning(right)
+    return isinstance(value, ast.Name) and value.id == "learning"
 
 
 def _clock_driven(line: str) -> str:

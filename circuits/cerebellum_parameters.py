@@ -99,6 +99,9 @@ class CerebellumParameters(Parameters):
     )
     tau_burst: Duration = parameter(100 * ms, "over which that input is averaged", OURS)
 
+    def unused(self, continued: bool) -> dict[str, str]:
+        return {"mossy_jitter": "with cells=rate"} if self.cells == "rate" else {}
+
     def check(self) -> None:
         require_step_within_time_constants(self)
         if self.cells == "spiking" and self.dt > 1 * ms:

@@ -9,14 +9,21 @@ from brian2 import get_unit
 from brian2.equations.equations import parse_string_equations
 from brian2.utils.stringtools import word_substitute
 
+from triloop.core.threads import GLOBAL_STATE
+
 # Every adaptation of a circuit assembles all of it again.
 _REMEMBERED = 4096
+
+
+def _parsed(equations: str) -> Any:
+    with GLOBAL_STATE:
+        return parse_string_equations(equations)
 
 
 @lru_cache(_REMEMBERED)
 def lines(equations: str) -> Mapping[str, str]:
     """One line of text for each variable, without comments."""
-    names = parse_string_equations(equations)
+    names = _parsed(equations)
     # An equation may span lines. It ends with the line that gives its unit.
     found = re.findall(r"[^:]+:.*", re.sub(r"#.*", "", equations))
     return {name: " ".join(line.split()) for name, line in zip(names, found, strict=True)}
@@ -27,7 +34,7 @@ def state_units(equations: str) -> Mapping[str, str]:
     """The unit of each variable that a run changes."""
     return {
         name: unit_name(equation.dim)
-        for name, equation in parse_string_equations(equations).items()
+        for name, equation in _parsed(equations).items()
         if equation.type != "subexpression" and not {"constant", "linked"} & set(equation.flags)
     }
 
@@ -38,7 +45,7 @@ def unit_name(dimensions: Any) -> str:
 
 @lru_cache(_REMEMBERED)
 def derivative(equations: str, variable: str) -> str | None:
-    equation = parse_string_equations(equations).get(variable)
+    equation = _parsed(equations).get(variable)
     return str(equation.expr) if equation and equation.type == "differential equation" else None
 
 
@@ -53,11 +60,24 @@ def renamed(text: str, names: Mapping[str, str]) -> str:
 
 
 def unit_in(line: str) -> str:
-    (equation,) = parse_string_equations(line).values()
+    (equation,) = _parsed(line).values()
     return unit_name(equation.dim)
+
+
+@lru_cache(_REMEMBERED)
+def dimensions_in(line: str) -> Any:
+    (equation,) = _parsed(line).values()
+    return equation.dim
+
+
+def names_behind(variable: str, equations: str) -> set[str]:
+    """All that a subexpression reads, through any other subexpressions. Empty for a state."""
+    equation = _parsed(equations).get(variable)
+    read = equation.identifiers if equation and equation.type == "subexpression" else set()
+    return set(read).union(*(names_behind(name, equations) for name in read - {variable}))
 
 
 def is_stored(line: str) -> bool:
     """Whether the variable has an array of its own."""
-    (equation,) = parse_string_equations(line).values()
+    (equation,) = _parsed(line).values()
     return equation.type != "subexpression" and "linked" not in equation.flags

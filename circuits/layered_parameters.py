@@ -45,6 +45,9 @@ class DescentParameters(Parameters):
         decay = self.weight_decay if self.feedback == "learned" else None
         return Descent(self.learning_rate, self.momentum or None, decay, self.updates)
 
+    def unused(self, continued: bool) -> dict[str, str]:
+        return {} if self.feedback == "learned" else {"weight_decay": "unless feedback=learned"}
+
 
 class LayeredParameters(DescentParameters):
     dt: Duration = parameter(100 * ms, "time step, in which one example is shown", OURS)
@@ -75,6 +78,17 @@ class LayeredParameters(DescentParameters):
         ge=0,
     )
     threshold: Number = parameter(0, "fixed inhibition of hidden units", OURS)
+
+    def unused(self, continued: bool) -> dict[str, str]:
+        found = super().unused(continued)
+        if self.feedback in ("mirror", "none"):
+            found["feedback_range"] = f"with feedback={self.feedback}"
+        if not self.hidden:
+            names = ["activation", "threshold", "fan_in", "feedback_range", "feedback_delay"]
+            # Learned feedback also makes the output's weights decay.
+            names += [] if self.feedback == "learned" else ["feedback"]
+            found |= dict.fromkeys(names, "without a hidden layer")
+        return found
 
     def check(self) -> None:
         if self.loss == "cross-entropy" and self.output_activation != "logistic":

@@ -13,8 +13,9 @@ import numpy as np
 from brian2 import Clock, NeuronGroup, Quantity, Synapses, get_dimensions, linked_var
 
 from triloop.circuits.anatomy import Anatomy, Wire
-from triloop.circuits.blueprint import Blueprint
+from triloop.circuits.blueprint import SILENCED, Blueprint
 from triloop.core.population import Population
+from triloop.engine.devices import USUAL_PREFERENCES, preferring
 from triloop.engine.model import Model, explaining_mistakes
 from triloop.engine.native.translation import Kinship, hash_of_files
 
@@ -30,7 +31,10 @@ class Maker:
     groups: Mapping[str, Blueprint]
     links: Sequence[tuple[str, str, Wire]]
     """The group and the variable that each wire ends on."""
+    driven: Mapping[str, str]
+    """What a phase may set at every step, each with the variable that takes the values."""
 
+    @preferring(USUAL_PREFERENCES)
     def model(self) -> Model:
         clocks = {float(self.anatomy.dt): Clock(self.anatomy.dt, name="circuit_clock")}
         objects: dict[str, Any] = {}
@@ -52,9 +56,14 @@ class Maker:
             code = {name: "\n".join(getattr(group, when)) for name, group in self.groups.items()}
             return [(objects[name], block) for name, block in code.items() if block]
 
-        driven = [f"{p.name}.{variable}" for p in self.anatomy.populations for variable in p.driven]
-        driven += self.anatomy.driven
-        return Model(list(objects.values()), blocks("before_trial"), blocks("after_trial"), driven)
+        return Model(
+            list(objects.values()),
+            blocks("before_trial"),
+            blocks("after_trial"),
+            driven=list(self.driven.values()),
+            driven_as=self.driven,
+            preferences=USUAL_PREFERENCES,
+        )
 
     def kinship(self) -> Kinship | None:
         """None if it is too large to keep for a faster start, or a parameter is no number."""
@@ -83,8 +92,7 @@ class Maker:
         ]
         links = [(*ends, wire.source, _exactly(wire.index)) for *ends, wire in self.links]
         sides = [(pathway.source, pathway.target) for pathway in self.anatomy.pathways]
-        driven = self.anatomy.driven, [population.driven for population in self.anatomy.populations]
-        return repr((float(self.anatomy.dt), sizes, groups, links, sides, driven))
+        return repr((float(self.anatomy.dt), sizes, groups, links, sides, self.driven))
 
     def _made(
         self, name: str, clocks: dict[float, Clock], place: int, kind: type, *arguments: Any
@@ -100,6 +108,14 @@ class Maker:
             made = kind(*arguments, group.text(), clock=clocks[float(dt)], **options)
             # Brian2 would warn if a later mistake left this object unused.
             made._network = "pending"
+            if group.on_silenced:
+                made.run_on_event(SILENCED, "\n".join(group.on_silenced))
+            if group.spike_slot:
+                made.pre.when = group.spike_slot
+            if group.before_step:
+                # At one place in the order, names decide, and this one is before the update's.
+                code = "\n".join(group.before_step)
+                made.run_regularly(code, when="groups", order=order, name=f"{name}_before_step")
             for k, block in enumerate(filter(None, group.each_step), 1):
                 code = _scalable("\n".join(block))
                 made.run_regularly(code, when="groups", order=order + k, name=f"{name}_step{k}")

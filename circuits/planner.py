@@ -173,7 +173,7 @@ def anatomy(p: Any) -> Anatomy:
     rivals = pairs(own[own != rival], rival[own != rival])
     by_situation = pairs(option, option // p.actions)
     pathways = (
-        Pathway("bidding", "recall", "imprint.beaten", 1.0, term=beats("bid")),
+        Pathway("bidding", "recall", "imprint.beaten", 1.0, term=beats("bid"), all_or_none=True),
         Pathway("promise", "dorsomedial", "arbiter.promised", 1.0, term="w*plan_pre*chosen_pre"),
         Pathway("habit_mean", "dorsolateral", "arbiter.mean", 1 / p.actions),
         Pathway(
@@ -184,7 +184,15 @@ def anatomy(p: Any) -> Anatomy:
             term="w*preference_pre**2",
         ),
         Pathway("backup", "slots", "options.excitation", 1.0, pairs(slot, slot // p.slots)),
-        Pathway("comparison", "options", "contest.beaten", 1.0, rivals, term=beats("worth")),
+        Pathway(
+            "comparison",
+            "options",
+            "contest.beaten",
+            1.0,
+            rivals,
+            term=beats("worth"),
+            all_or_none=True,
+        ),
         Pathway("winner", "contest", "prospects.excitation", 1.0, by_situation, transmits="best"),
     )
     wires = (

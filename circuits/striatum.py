@@ -138,7 +138,14 @@ def _time_cells(p: Any) -> tuple[tuple[Population, ...], tuple[Pathway, ...]]:
     )
     own_cue = np.repeat(np.arange(cues), length)
     return (memory, cortex), (
-        Pathway("reward_memory", "reward", "memory.inhibition", 1.0, transmits="present"),
+        Pathway(
+            "reward_memory",
+            "reward",
+            "memory.inhibition",
+            1.0,
+            transmits="present",
+            all_or_none=True,
+        ),
         Pathway("memory_cortex", "memory", "cortex.held", 1.0, pairs(own_cue, cell.ravel())),
         Pathway("start", "memory", "cortex.ready", 1.0, pairs(np.arange(cues), cell[:, 0])),
         Pathway(

@@ -10,6 +10,7 @@ from triloop.core.limits import require_memory
 from triloop.core.parameters import OURS, Parameters, parameter, require_step_within_time_constants
 from triloop.core.units import TIME, Duration, Frequency, Number, PositiveFrequency
 
+WITH_RATES = "with cells=rate"
 Letters = Annotated[str, Field(pattern="^[A-Z]+$")]
 
 
@@ -55,6 +56,14 @@ class StriatumParameters(Parameters):
             "tau_synapse": self.dt,
             "tau_release": self.dt,
         }
+
+    def unused(self, continued: bool) -> dict[str, str]:
+        found = {}
+        if self.cells == "rate":
+            found |= dict.fromkeys(("critic_cells", "dopamine_cells", "spike_jitter"), WITH_RATES)
+        if self.features:
+            found |= dict.fromkeys(("cues", "time_span", "time_resolution"), "without time cells")
+        return found
 
     def check(self) -> None:
         self.check_time_steps()

@@ -27,9 +27,9 @@ class DivergenceError(SimulationError):
         )
 
 
-def require_known(kind: str, name: str, known: Collection[str]) -> None:
+def require_known(kind: str, name: object, known: Collection[str]) -> None:
     """Refuse a name that is not among `known`, and suggest the nearest."""
-    if name in known:
+    if isinstance(name, str) and name in known:
         return
     by_lower_case = {choice.lower(): choice for choice in known}
     close = difflib.get_close_matches(str(name).lower(), by_lower_case, n=1)

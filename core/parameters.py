@@ -84,6 +84,14 @@ class Parameters(BaseModel):
     def check(self) -> None:
         """Refuse resolved values that do not fit each other."""
 
+    def check_experiment(self) -> None:
+        """Refuse what the protocol's main group cannot have, though its other groups may."""
+
+    def unused(self, continued: bool) -> dict[str, str]:
+        """The parameters that have no effect beside the other resolved values, each with the end
+        of the sentence that says so. `continued` is whether the run starts from a saved one."""
+        return {}
+
     def notes(self) -> list[str]:
         """What a run tells its user about these values, such as what was read from a file."""
         return []

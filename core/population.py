@@ -1,9 +1,11 @@
 """A population as a value. Circuits and tasks are both made of these."""
 
+import numbers
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from triloop.core.errors import InputError
 from triloop.core.state import Streams
 
 Initial = Any | Callable[[Streams], Any]
@@ -40,3 +42,9 @@ class Population:
     after_trial: str = ""
     dt: Any = None
     """Its time step, if that is not the circuit's."""
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.size, numbers.Integral) or self.size < 1:
+            raise InputError(f"The size of {self.name} must be 1 or more, got {self.size!r}.")
+        if not self.threshold and (self.reset or self.refractory is not False):
+            raise InputError(f"{self.name} has a reset or a refractory time, but no threshold.")

@@ -44,6 +44,14 @@ class Protocol:
     own_parameters: tuple[str, ...] = ()
     """Those that are not taken over when continuing from a result of another protocol."""
     adaptations: tuple[Callable[[Any], Any], ...] = ()
+    declared: tuple[str, ...] = ()
+    """The parameters that the adaptations brought."""
+
+    def adapt(self, circuit: Any) -> Any:
+        """What the adaptations make of the protocol's own circuit."""
+        for adapt in self.adaptations:
+            circuit = circuit.adapted(adapt)
+        return circuit
 
     def adapted(
         self, adapt: Callable[[Any], Any], name: str | None = None, **parameters: Any
@@ -58,4 +66,5 @@ class Protocol:
             name=name or self.name,
             parameters=self.parameters.extended(**parameters),
             adaptations=(*self.adaptations, adapt),
+            declared=(*self.declared, *parameters),
         )

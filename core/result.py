@@ -94,8 +94,7 @@ class Result:
         data_file = user_path(folder, "The folder") / DATA_FILE
         with amending(data_file) as stage:
             draw_into(stage, self)
-            figure = saved_as(data_file, "figure.png")
-        return figure
+            return saved_as(data_file, "figure.png")
 
 
 def draw_into(folder: Path, result: Result) -> None:

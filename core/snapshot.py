@@ -22,15 +22,18 @@ class Snapshot:
 
     def to_dataset(self, kept: Collection[str], seed: int) -> xr.Dataset:
         """With the variables that are to be `kept`, and the seed that drew the wiring."""
-        first = self.states[0]
-        keys = [key for key in first.values if key in kept]
+        first, furthest = self.states[0], max(self.states, key=lambda state: state.trials_done)
+        # Subjects that stopped before a change lack its new variables, which are still zero.
+        found = dict.fromkeys(key for state in (first, furthest) for key in state.values)
+        keys = [key for key in found if key in kept]
         tables = tables_of([state.values for state in self.states])
         variables: dict[str, tuple[tuple[str, ...], Array]] = {
             "trials_done": (("subject",), np.array([s.trials_done for s in self.states]))
         }
 
         def add(name: str, rows: list[Array], fill: float) -> None:
-            table = np.full((len(rows), max(map(len, rows))), fill, rows[0].dtype)
+            dtype = np.result_type(*{row.dtype for row in rows})
+            table = np.full((len(rows), max(map(len, rows))), fill, dtype)
             for padded, row in zip(table, rows, strict=True):
                 padded[: len(row)] = row
             table = np.broadcast_to(table, (len(self.states), table.shape[1]))
@@ -40,21 +43,25 @@ class Snapshot:
             if key in tables:
                 variables[key] = (("subject", f"{key} element"), np.array(tables[key]))
             else:
-                add(key, [np.ravel(state.values[key]) for state in self.states], 0)
+                rows = [np.ravel(state.values.get(key, 0)) for state in self.states]
+                # A single number stands for every element.
+                size = max(map(len, rows))
+                add(key, [np.resize(row, size) if len(row) == 1 else row for row in rows], 0)
         for name, wiring in first.wiring.items():
             own = [s.wiring[name] or () for s in self.states]
             own = own[:1] if all(pairs is wiring for pairs in own) else own
             for side, label in enumerate(("sources", "targets") if wiring else ()):
                 add(f"{name} {label}", [np.asarray(w[side], np.int32) for w in own], _NO_SYNAPSE)
-        for name in first.pending:
-            add(name, [state.pending[name] for state in self.states], 0)
+        pending = {name: ring for state in self.states for name, ring in state.pending.items()}
+        for name, ring in pending.items():
+            add(name, [state.pending.get(name, 0 * ring) for state in self.states], 0)
         structure = json.dumps(self.structure)
         attributes = {
             "seed": seed,
             "structure": structure,
             "equations_hash": hashlib.sha256(structure.encode()).hexdigest(),
             "variables": json.dumps(keys),
-            "pending": json.dumps(list(first.pending)),
+            "pending": json.dumps(list(pending)),
             "pathways": json.dumps(list(first.wiring)),
         }
         return xr.Dataset(variables, attrs=attributes)

@@ -19,6 +19,10 @@ def all_to_all(sources: int, targets: int) -> Wiring:
     return source.ravel(), target.ravel()
 
 
+def same_wiring(one: Wiring | None, other: Wiring | None) -> bool:
+    return one is other if one is None or other is None else np.array_equal(one, other)
+
+
 @dataclass(frozen=True)
 class Streams:
     """Random streams keyed by seed, subject and name, so that no draw can shift another."""

@@ -92,7 +92,7 @@ def bytes_needed(model: Outline, state: State, phase: Phase) -> int:
     steps = _steps(model, phase)
     per_trial = sum(_kept(phase, sizes, key) for key in phase.each_trial)
     per_trial += steps // phase.stride * sum(_kept(phase, sizes, key) for key in phase.each_step)
-    driven = steps * sum(sizes.get(key, 0) for key in phase.drive)
+    driven = steps * sum(sizes.get(model.driven.get(key, ""), 0) for key in phase.drive)
     return 8 * (sum(sizes.values()) + driven + phase.trials * per_trial)
 
 
@@ -173,7 +173,7 @@ def _job(
         layout=layout,
         values=values,
         vary=tables(phase.vary, phase.trials),
-        drive=tables(phase.drive, steps),
+        drive=tables({model.driven[key]: rows for key, rows in phase.drive.items()}, steps),
         each_trial={key: recording(key) for key in phase.each_trial},
         each_step={key: recording(key, steps // phase.stride) for key in phase.each_step},
     )

@@ -1,6 +1,7 @@
 """The Brian2 objects of a simulation, and what the engines need to know about them."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -24,6 +25,7 @@ from brian2.stateupdaters.base import UnsupportedEquationsException
 
 from triloop.core.errors import InputError, TriloopError
 from triloop.core.state import State, all_to_all
+from triloop.core.threads import GLOBAL_STATE
 
 _MISTAKES_IN_EQUATIONS = (
     BrianObjectException,
@@ -51,7 +53,8 @@ class EquationMistake(InputError):
 def explaining_mistakes(name: str) -> Iterator[None]:
     """Turn Brian2's complaint about the equations of `name` into one message."""
     try:
-        yield
+        with GLOBAL_STATE:
+            yield
     except TriloopError:
         raise
     except _MISTAKES_IN_EQUATIONS as error:
@@ -74,6 +77,10 @@ class Model:
     """The variables that a phase may set at every step."""
     namespace: dict[str, Any] = field(default_factory=dict)
     """Constants that the groups' own namespaces lack, as for Brian2's `run`."""
+    driven_as: Mapping[str, str] = field(default_factory=dict)
+    """Further names by which a phase may drive a variable."""
+    preferences: Mapping[str, Any] = field(default_factory=dict)
+    """Those of Brian2's preferences that hold for this model, whatever the user's are."""
 
     @cached_property
     def groups(self) -> dict[str, Group]:
@@ -94,7 +101,9 @@ class Model:
 
     @cached_property
     def network(self) -> Network:
-        return Network(*self.objects)
+        network = Network(*self.objects)
+        network.schedule = self.preferences.get("core.network.default_schedule")
+        return network
 
     @cached_property
     def clocks(self) -> list[Any]:
@@ -174,7 +183,8 @@ class Model:
             if type(obj) is CodeRunner
         ]
         for group, code in (*regular, *self.before_trial, *self.after_trial):
-            read = get_identifiers_recursively([code], group.variables)
+            without_targets = re.sub(r"^\s*\w+\s*=(?!=)", "", code, flags=re.M)
+            read = get_identifiers_recursively([without_targets], group.variables)
             for name in read & set(_event_driven(group)):
                 raise InputError(
                     f"{group.name}.{name} is event-driven, so it is out of date between spikes, "

@@ -38,7 +38,8 @@ class Outline:
     """The shortest time step, in seconds."""
     periods: tuple[int, ...]
     """Each clock's time step as a multiple of that, the longest last."""
-    driven: tuple[str, ...]
+    driven: Mapping[str, str]
+    """Each name by which a phase may drive a variable, with that variable."""
     event_driven: frozenset[str]
 
     @classmethod
@@ -55,7 +56,7 @@ class Outline:
             {pathway.name: _delay_steps(pathway) for pathway in pathways},
             float(model.clock.dt_),
             tuple(map(model.period, model.clocks)),
-            tuple(model.driven),
+            {**{key: key for key in model.driven}, **model.driven_as},
             frozenset(model.event_driven),
         )
 

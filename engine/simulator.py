@@ -9,6 +9,7 @@ from triloop.core.errors import InputError, require_known
 from triloop.core.limits import COPIES_OF_AN_OUTCOME, available_cores, require_memory
 from triloop.core.progress import Progress, no_progress
 from triloop.core.state import State
+from triloop.core.threads import GLOBAL_STATE
 from triloop.engine.devices import NumpyDevice, using
 from triloop.engine.job import bytes_needed, prepare
 from triloop.engine.model import Model
@@ -49,7 +50,8 @@ class Simulator:
             self.model  # noqa: B018 - a mistake in it is raised now
             self._backend = (NumpyBackend if engine == "numpy" else StandaloneBackend)(build)
         elif kinship:
-            translation = translated(kinship, lambda: self.model)
+            with GLOBAL_STATE:
+                translation = translated(kinship, lambda: self.model)
             self._known, self._backend = translation.outline, NativeBackend(translation)
         else:
             self._backend = NativeBackend(Translation.of(self.model))

@@ -3,7 +3,8 @@
 import shlex
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,12 +12,13 @@ from typing import Any
 import numpy as np
 from brian2 import CodeRunner
 from brian2.devices.cpp_standalone.device import CPPStandaloneDevice
+from brian2.devices.device import Device
 
 from triloop.core.errors import DivergenceError, SimulationError
 from triloop.core.limits import available_cores
 from triloop.core.progress import Progress
 from triloop.engine.compiler import find_compiler, run_tool
-from triloop.engine.devices import NumpyDevice, using
+from triloop.engine.devices import NumpyDevice, preferring, using
 from triloop.engine.job import Job
 from triloop.engine.model import Model, explaining_mistakes
 from triloop.engine.phase import Outcome
@@ -51,9 +53,15 @@ class _StockBackend:
     def run_job(self, job: Job, report: Callable[[float], None]) -> Outcome:
         raise NotImplementedError
 
-    def _loaded(self, job: Job) -> tuple[Model, list[CodeRunner], list[CodeRunner]]:
-        """The model in the job's state, on the active device, with its trial code ready."""
-        model = self.build()
+    @contextmanager
+    def _model_on(self, device: Device) -> Iterator[Model]:
+        with using(device):
+            model = self.build()
+            with preferring(model.preferences):
+                yield model
+
+    def _loaded(self, model: Model, job: Job) -> tuple[list[CodeRunner], list[CodeRunner]]:
+        """Put the model in the job's state, and return its trial code, ready to run."""
         model.load(job.as_state())
         for name in model.groups.keys() - model.synapses.keys():
             variables = model.groups[name].variables
@@ -64,7 +72,7 @@ class _StockBackend:
         for runner in (*before, *after):
             with explaining_mistakes(runner.group.name):
                 runner.before_run(model.namespace)
-        return model, before, after
+        return before, after
 
 
 def _noise_seed(job: Job) -> int:
@@ -78,13 +86,13 @@ class NumpyBackend(_StockBackend):
         users_random_state = np.random.get_state()
         try:
             # Divergence is reported by variable and trial instead.
-            with using(NumpyDevice()), np.errstate(all="ignore"):
-                return self._step_through(job, report)
+            with self._model_on(NumpyDevice()) as model, np.errstate(all="ignore"):
+                return self._step_through(model, job, report)
         finally:
             np.random.set_state(users_random_state)
 
-    def _step_through(self, job: Job, report: Callable[[float], None]) -> Outcome:
-        model, before, after = self._loaded(job)
+    def _step_through(self, model: Model, job: Job, report: Callable[[float], None]) -> Outcome:
+        before, after = self._loaded(model, job)
         # As Network.run does before it prepares the objects.
         model.network._clocks = set(model.clocks)
         with explaining_mistakes("the model"):
@@ -157,8 +165,8 @@ class StandaloneBackend(_StockBackend):
 
     def _write_project(self, job: Job, folder: Path) -> None:
         device = CPPStandaloneDevice()
-        with using(device):
-            model, before, after = self._loaded(job)
+        with self._model_on(device) as model:
+            before, after = self._loaded(model, job)
             device.seed(_noise_seed(job))
             arrays = {
                 key: f"&{device.get_array_name(variable, access_data=False)}[0]"

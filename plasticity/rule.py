@@ -22,7 +22,7 @@ class Rule:
     """How the weight `w` of a synapse changes, in Brian2's notation.
 
     The equations call the two sides' activity `pre` and `post`. A pathway binds them to the
-    outputs of its populations, and switches `dw/dt` and `per_trial` off when learning is off.
+    outputs of its populations. While learning is off, nothing in a rule changes `w`.
     """
 
     name: str
@@ -32,8 +32,8 @@ class Rule:
     """An expression that is added to `w` at the end of each trial."""
     on_pre: str = ""
     on_post: str = ""
-    """Statements for a spike of either side. One that changes `w` must multiply the change by
-    `learning` itself."""
+    """Statements for a spike of either side. With a delay, a presynaptic spike counts when it
+    arrives, here and in `pre_traces`."""
     pre_traces: Traces | None = None
     post_traces: Traces | None = None
     forgets: bool = True

@@ -9,8 +9,10 @@ import xarray as xr
 
 from triloop.circuits import Circuit
 from triloop.core.errors import InputError
+from triloop.core.limits import COPIES_OF_AN_OUTCOME, require_memory
 from triloop.core.state import Array, State
 from triloop.engine import Outcome, Phase, Simulator
+from triloop.engine.job import bytes_needed
 
 
 @dataclass
@@ -27,7 +29,11 @@ class Recorder:
     _step_ms: float = 0.0
 
     def require_found(self, circuit: Circuit) -> None:
-        self._units = {name: circuit.assembly.unit_of(name) for name in self.variables}
+        last = circuit.timeline()[-1][1].assembly
+        self._units = {
+            name: (last if name in last.variables else circuit.assembly).unit_of(name)
+            for name in self.variables
+        }
 
     def tapped(self, circuit: Circuit) -> Circuit:
         if not self.variables:
@@ -50,6 +56,11 @@ class Recorder:
             )
             for phase in phases
         ]
+        one_trial = bytes_needed(simulator.outline, states[0], replace(full[0], trials=1))
+        require_memory(
+            COPIES_OF_AN_OUTCOME * one_trial * len(states) * len(self.trials),
+            f"recording {', '.join(self.variables)} in {len(self.trials):,} trials",
+        )
         outcomes = simulator.run(states, full)
         return [self._taken(*pair, stored) for pair in zip(outcomes, phases, strict=True)]
 

@@ -5,9 +5,8 @@ so a phase that is cut gives what it would have given whole.
 """
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
 from itertools import pairwise
 from typing import Any
 
@@ -21,11 +20,23 @@ from triloop.protocols.recording import Recorder
 
 
 @dataclass
-class _Stage:
+class Stage:
+    """The circuit as it is from one trial on."""
+
     first_trial: int
     circuit: Circuit
     simulator: Simulator
-    adjust: Callable[[State], State] = field(default=lambda state: state)
+    seed: int
+    longest_trial: float = 0.0
+    """In seconds, of those that it has run."""
+    _initial: dict[int, State] = field(default_factory=dict)
+
+    def initial_state(self, subject: int) -> State:
+        if subject not in self._initial:
+            self._initial[subject] = self.circuit.assembly.initial_state(
+                Streams(self.seed, subject)
+            )
+        return self._initial[subject]
 
 
 class Runner:
@@ -33,34 +44,59 @@ class Runner:
         self, circuit: Circuit, seed: int, recorder: Recorder, make: Callable[[Circuit], Simulator]
     ) -> None:
         """`seed` drew the subjects' wiring, and `make` gives the plain simulator of a circuit."""
-        self._recorder = recorder
-        self._stages: list[_Stage] = []
-        for first_trial, version in circuit.timeline():
-            version = recorder.tapped(version)
-            stage = _Stage(first_trial, version, make(version))
-            if self._stages:
-                stage.adjust = _adjusting(self._stages[0].circuit, stage, seed)
-            self._stages.append(stage)
-        self.outline = self._stages[0].simulator.outline
+        self.circuit, self._recorder = circuit, recorder
+        versions = [(trial, recorder.tapped(version)) for trial, version in circuit.timeline()]
+        self.stages = [Stage(trial, it, make(it), seed) for trial, it in versions]
+        self.outline = self.stages[0].simulator.outline
         self.seconds = 0.0
         self.furthest_trial = 0
+        self._switches = circuit.learning_off()
+        self._is_frozen = not getattr(circuit.resolved, "learning", True)
 
     @property
     def changing(self) -> set[str]:
-        return {key for stage in self._stages for key in stage.simulator.outline.changing}
+        return {key for stage in self.stages for key in stage.simulator.outline.changing}
 
     def run(self, states: Sequence[State], phase: Phase | Sequence[Phase]) -> Outcomes:
-        if len(self._stages) == 1 and not self._recorder.variables:
-            outcomes = self._stages[0].simulator.run(states, phase)
+        phases = [phase] * len(states) if isinstance(phase, Phase) else phase
+        if len(self.stages) == 1 and not self._recorder.variables:
+            outcomes = self._run_in(self.stages[0], list(states), list(phases))
         else:
-            phases = [phase] * len(states) if isinstance(phase, Phase) else phase
             outcomes = self._in_pieces(list(states), phases)
         self.seconds += sum(outcome.seconds for outcome in outcomes)
         self.furthest_trial = max(self.furthest_trial, *(o.state.trials_done for o in outcomes))
-        return Outcomes(outcomes)
+        return Outcomes(outcomes, self.circuit)
+
+    def completed(self, state: State) -> State:
+        """With the parts that later stages add, so that all subjects have the same ones."""
+        if len(self.stages) == 1:
+            return state
+        return _with_new_parts(state, self.stages[-1].initial_state(state.streams.subject))
+
+    def _run_in(
+        self, stage: Stage, states: list[State], phases: list[Phase], records: bool = False
+    ) -> list[Outcome]:
+        if self._is_frozen or len(self.stages) > 1:
+            own = stage.circuit.learning_off()
+            phases = [self._with_switches(phase, own) for phase in phases]
+        durations = [float(phase.duration) for phase in phases if phase.trials]
+        stage.longest_trial = max([stage.longest_trial, *durations])
+        if records:
+            return self._recorder.run(stage.simulator, stage.circuit, states, phases)
+        return stage.simulator.run(states, phases)
+
+    def _with_switches(self, phase: Phase, own: Mapping[str, float]) -> Phase:
+        """A stage has switches only for its own rules. Without `learning`, all of them are off."""
+        dropped = self._switches.keys() - (() if self._is_frozen else own)
+
+        def kept(values: Mapping[str, Any]) -> dict[str, Any]:
+            return {key: value for key, value in values.items() if key not in dropped}
+
+        settings = {**kept(phase.set), **(own if self._is_frozen else {})}
+        return replace(phase, set=settings, vary=kept(phase.vary), drive=kept(phase.drive))
 
     def _in_pieces(self, states: list[State], phases: Sequence[Phase]) -> list[Outcome]:
-        cuts = {stage.first_trial - 1 for stage in self._stages}
+        cuts = {stage.first_trial - 1 for stage in self.stages}
         cuts |= {edge for trial in self._recorder.trials for edge in (trial - 1, trial)}
         spans = [
             (s.trials_done, s.trials_done + p.trials) for s, p in zip(states, phases, strict=True)
@@ -76,7 +112,7 @@ class Runner:
             ]
             if not due:
                 continue
-            stage = next(s for s in reversed(self._stages) if s.first_trial <= begin + 1)
+            *past, stage = (it for it in self.stages if it.first_trial <= begin + 1)
             cut = [_piece(phases[k], spans[k][0], begin, end) for k in due]
             # A variable that the phase sets, and the run then changes, is set only once.
             changing = stage.simulator.outline.changing
@@ -86,11 +122,10 @@ class Runner:
                 else p
                 for k, p in zip(due, cut, strict=True)
             ]
-            starts = [stage.adjust(states[k]) for k in due]
-            if begin + 1 in self._recorder.trials:
-                outcomes = self._recorder.run(stage.simulator, stage.circuit, starts, cut)
-            else:
-                outcomes = stage.simulator.run(starts, cut)
+            starts = [states[k] for k in due]
+            if len(self.stages) > 1:
+                starts = [_entering(stage, past, state) for state in starts]
+            outcomes = self._run_in(stage, starts, cut, begin + 1 in self._recorder.trials)
             for k, outcome in zip(due, outcomes, strict=True):
                 pieces[k].append(outcome)
                 states[k], until = outcome.state, phases[k].until
@@ -117,29 +152,31 @@ def _joined(pieces: Sequence[Outcome]) -> Outcome:
     return Outcome(pieces[-1].state, trials, rows("each_trial"), rows("each_step"), seconds)
 
 
-def _adjusting(first: Circuit, stage: _Stage, seed: int) -> Callable[[State], State]:
-    """Gives a state the settings and the new parts by which the stage differs from the first."""
-    outline = stage.simulator.outline
+def _with_new_parts(state: State, new: State) -> State:
+    return replace(
+        state, values={**new.values, **state.values}, wiring={**new.wiring, **state.wiring}
+    )
 
-    @cache
-    def differences(subject: int) -> tuple[State, dict[str, Any]]:
-        old, new = (
-            c.assembly.initial_state(Streams(seed, subject)) for c in (first, stage.circuit)
+
+def _entering(stage: Stage, past: Sequence[Stage], state: State) -> State:
+    """The state with the stage's settings and parts.
+
+    A setting that no stage has given is the protocol's own. It defines a group, and so stays.
+    """
+    outline, subject = stage.simulator.outline, state.streams.subject
+    new, earlier = stage.initial_state(subject), [it.initial_state(subject).values for it in past]
+    settings = {
+        key: value
+        for key, value in new.values.items()
+        if key not in outline.changing
+        and any(
+            key in old and np.array_equal(old[key], state.values.get(key, np.nan))
+            for old in earlier
         )
-        return new, {
-            key: value
-            for key, value in new.values.items()
-            if key not in outline.changing
-            and not np.array_equal(value, old.values.get(key, np.nan))
-        }
-
-    def adjust(state: State) -> State:
-        new, settings = differences(state.streams.subject)
-        values = {**new.values, **state.values, **settings}
-        return replace(
-            state,
-            values={key: value for key, value in values.items() if key in outline.variables},
-            wiring={**new.wiring, **state.wiring},
-        )
-
-    return adjust
+    }
+    state = _with_new_parts(state.with_values(settings), new)
+    return replace(
+        state,
+        values={key: value for key, value in state.values.items() if key in outline.variables},
+        wiring={name: pairs for name, pairs in state.wiring.items() if name in outline.synapses},
+    )

@@ -1,7 +1,8 @@
 """What an experiment is given, and what it hands back."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from triloop.core.limits import COPIES_OF_AN_OUTCOME, require_memory
 from triloop.core.progress import Progress, no_progress
 from triloop.core.result import Result
 from triloop.core.snapshot import Snapshot
-from triloop.core.state import State, Streams, Wiring
+from triloop.core.state import State, Streams, same_wiring
 from triloop.engine import Simulator
 from triloop.protocols.recording import Recorder
 from triloop.protocols.runner import Runner
@@ -44,25 +45,36 @@ class Setup:
     earlier: Result | None = None
     """The run to continue from."""
     recorder: Recorder = field(default_factory=Recorder)
+    repeats_experiment: bool = False
+    """Whether the run to continue from was of this same experiment."""
     _simulators: list[Runner] = field(default_factory=list)
 
-    @property
+    @cached_property
     def parameters(self) -> Any:
-        return self.circuit.resolved
+        """Those that hold throughout the run. Reading one that changes in it is refused: take it
+        from `parameters_after`, or from `Outcomes.parameter`."""
+        first, *later = (stage.resolved.as_json() for _, stage in self.circuit.timeline())
+        changing = {name for values in later for name in first if values[name] != first[name]}
+        return _Unchanging(self.circuit.resolved, changing) if changing else self.circuit.resolved
+
+    def parameters_after(self, states: Sequence[State]) -> Any:
+        """Those of the next trial of the subject that has come furthest."""
+        return self.circuit.at_trial(1 + max(state.trials_done for state in states)).resolved
 
     @property
     def birth_seed(self) -> int:
         """The seed that drew the wiring. A continued run's own seed draws only its noise."""
         return int(self.earlier.state.seed) if self.earlier else self.seed
 
-    @property
-    def held(self) -> dict[str, float]:
-        """The settings with which a training phase obeys the parameter `learning`."""
-        return {} if self.parameters.learning else self.circuit.learning_off()
+    @cached_property
+    def _fresh_seed(self) -> int:
+        if not self.earlier:
+            return self.seed
+        return Streams(self.seed).key(f"after {int(self.earlier.state.trials_done[0])} trials")
 
     def generators(self, name: str, from_birth: bool = False) -> list[np.random.Generator]:
-        """One for each subject. Those `from_birth` draw the same under a continued run's seed."""
-        seed = self.birth_seed if from_birth else self.seed
+        """One for each subject. A continued run draws afresh, but for those `from_birth`."""
+        seed = self.birth_seed if from_birth else self._fresh_seed
         return [Streams(seed, subject)(name) for subject in range(self.subjects)]
 
     @property
@@ -87,12 +99,31 @@ class Setup:
             self._require_same_structure(saved)
         simulator = self.simulator(circuit)
         if saved:
-            pairs = zip(states, saved.states, strict=False)
-            states = [self._continued(*pair, simulator.outline.changing) for pair in pairs]
+            pairs, changing = zip(states, saved.states, strict=False), simulator.changing
+            states = [self._continued(*pair, changing) for pair in pairs]
         return simulator, states
 
     def newborn(self, circuit: Circuit) -> list[State]:
-        return [circuit.initial_state(self.birth_seed, k) for k in range(self.subjects)]
+        """The subjects as they were before any training."""
+        states = [circuit.initial_state(self.birth_seed, k) for k in range(self.subjects)]
+        if not self.earlier:
+            return states
+        return [replace(it, streams=Streams(self._fresh_seed, k)) for k, it in enumerate(states)]
+
+    def other_groups(self, simulator: Runner, states: list[State]) -> list[State]:
+        """Where the groups start that are not saved, if the saved one starts from `states`.
+
+        When an experiment is continued, those states have had the saved group's training, which
+        a control group must not have had.
+        """
+        return self.newborn(simulator.circuit) if self.repeats_experiment else states
+
+    def continuation(self, group: str, schedule_restarts: bool = False) -> list[str]:
+        """The note for a continued run, in which only this group has had earlier training."""
+        if not self.earlier:
+            return []
+        again = " The schedule started again, with fresh draws." if schedule_restarts else ""
+        return [f"Only {group} was continued. The others started afresh.{again}"]
 
     def simulator(self, circuit: Circuit) -> Runner:
         """For a further circuit of the same experiment, whose subjects start afresh."""
@@ -110,8 +141,45 @@ class Setup:
     def furthest_trial(self) -> int:
         return max((simulator.furthest_trial for simulator in self._simulators), default=0)
 
+    def require_windows_reached(self) -> None:
+        """Only the experiment knows how long its trials are, so this waits for the run."""
+        longest: dict[tuple[str, str, float], float] = {}
+        for stage in (stage for runner in self._simulators for stage in runner.stages):
+            anatomy = stage.circuit.anatomy
+            for kind, part, start in anatomy.windows if stage.longest_trial else ():
+                key = kind, part, float(start)
+                longest[key] = max(longest.get(key, 0), stage.longest_trial - float(anatomy.dt) / 2)
+        for (kind, part, start), last_step in longest.items():
+            if start >= last_step:
+                raise InputError(
+                    f"The {kind} of {part} starts at {1000 * start:g}ms, but every trial is over "
+                    f"by then: the last time step is at {1000 * last_step:g}ms."
+                )
+
+    @property
+    def notes(self) -> list[str]:
+        """On the user's changes that did not reach every group, or did not come at their trial."""
+        groups: dict[str, dict[str, None]] = {}
+        for circuit in (stage.circuit for it in self._simulators for stage in it.stages):
+            for change in circuit.anatomy.left_out if circuit.variant else ():
+                assert circuit.variant
+                groups.setdefault(change, {})[circuit.variant.name] = None
+        notes = [
+            f"{change[0].upper()}{change[1:]} is left out of these groups, which lack the part or "
+            f"are defined by its equations: {'; '.join(names)}."
+            for change, names in groups.items()
+        ]
+        last = self.furthest_trial
+        return notes + [
+            f"The change from trial {trial} on never came: the run has {last} trials."
+            for trial, _ in self.circuit.timeline()[1:]
+            if trial > last
+        ]
+
     def snapshot(self, states: Sequence[State]) -> xr.Dataset:
         changing = {key for simulator in self._simulators for key in simulator.changing}
+        if len({frozenset(state.values) for state in states if self.circuit.later}) > 1:
+            states = list(map(self._simulators[0].completed, states))
         return Snapshot(states, self.circuit.structure()).to_dataset(changing, self.birth_seed)
 
     def _require_same_structure(self, saved: Snapshot) -> None:
@@ -127,9 +195,9 @@ class Setup:
                 f"of {', '.join(differing)} differ from those saved."
             )
 
-    def _continued(self, new: State, old: State, variables: Sequence[str]) -> State:
+    def _continued(self, new: State, old: State, variables: Collection[str]) -> State:
         for name in self.circuit.pathways:
-            if not _same_wiring(new.wiring[name], old.wiring[name]):
+            if not same_wiring(new.wiring[name], old.wiring[name]):
                 raise InputError(
                     "Cannot continue from a circuit of another structure: the wiring of "
                     f"{name} differs from that saved."
@@ -142,5 +210,17 @@ class Setup:
         )
 
 
-def _same_wiring(one: Wiring | None, other: Wiring | None) -> bool:
-    return one is other if one is None or other is None else np.array_equal(one, other)
+@dataclass(frozen=True)
+class _Unchanging:
+    """A task or an analysis that read a parameter once would not follow its change."""
+
+    _parameters: object
+    _changing: Collection[str]
+
+    def __getattr__(self, name: str) -> Any:
+        if name in self._changing:
+            raise InputError(
+                f"{name} cannot change in a run of this protocol, whose task or analysis needs "
+                "one value of it throughout."
+            )
+        return getattr(self._parameters, name)

@@ -94,6 +94,20 @@ def checked(design: Any) -> Design:
     return result
 
 
+def require_no_words(design: Design) -> None:
+    """Each letter is a cue, so TONE and NOTE would be one compound, and share a cue with LIGHT."""
+    texts = [text for phases in design.values() for phase in phases.values() for text in phase]
+    written = [match[2] for match in map(_TRIAL.fullmatch, texts) if match]
+    plain = {cue for cues in written if len(cues) <= 2 for cue in cues}
+    for cues in written:
+        ordered = "".join(sorted(set(cues)))
+        if len(ordered) < len(cues) or (cues != ordered and not plain.issuperset(cues)):
+            raise InputError(
+                f"{cues} may be the name of one cue, or a compound of {', '.join(ordered)}. A cue "
+                f"is a single letter: write {cues[0]} for one cue, or {ordered} for the compound."
+            )
+
+
 def _kinds(design: Design) -> list[Kind]:
     return [
         parse_kind(text)
@@ -105,6 +119,10 @@ def _kinds(design: Design) -> list[Kind]:
 
 def cues_of(design: Design) -> str:
     return "".join(sorted({cue for kind in _kinds(design) for cue in kind.cues}))
+
+
+def stimulates(design: Design) -> bool:
+    return any(kind.stimulate for kind in _kinds(design))
 
 
 def trial_count(design: Design, count: int | None = None) -> int:

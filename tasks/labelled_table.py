@@ -56,7 +56,7 @@ def _read(
         return len(cells) > 1 and (has_name or (label in cells and _is_mostly_text(cells)))
 
     table = read_table(file, settings, is_header)
-    target = table.column(label) if label else _usual_column(table)
+    target = _named_column(table, label) if label else _usual_column(table)
     if any(map(is_number, table.headings)) and _recurs(table, target):
         raise InputError(
             f"{table.name(target)} is both a heading and a label. Give the table a header with "
@@ -93,6 +93,19 @@ def _read(
         *spellings,
     ]
     return Labelled(values[~incomplete], labels, classes, " ".join(notes))
+
+
+def _named_column(table: Table, label: str) -> int:
+    """Without a header, a number may also be the first label of the one column that has classes."""
+    column = table.column(label)
+    if any(table.headings) or _has_classes(table, column):
+        return column
+    starting = [k for k in np.flatnonzero(table.cells[0] == label) if _has_classes(table, k)]
+    return int(starting[0]) if len(starting) == 1 else column
+
+
+def _has_classes(table: Table, column: int) -> bool:
+    return 2 * len(set(table.cells[:, column])) <= len(table.lines)
 
 
 def _recurs(table: Table, column: int) -> bool:

@@ -17,7 +17,7 @@ from brian2.core.namespace import DEFAULT_UNITS
 from brian2.core.variables import ArrayVariable, Constant
 
 from triloop.core.errors import InputError
-from triloop.engine.devices import NumpyDevice, using
+from triloop.engine.devices import NumpyDevice, preferring, using
 from triloop.engine.model import Model, explaining_mistakes
 from triloop.engine.native.cpp import CPP_CALLS
 from triloop.engine.native.ir import (
@@ -109,7 +109,7 @@ def lower(model: Model) -> Program:
                     found += _Lowering(obj, block, model, fixed, dtypes).operations()
         return tuple(found)
 
-    with using(_CapturingDevice()):
+    with using(_CapturingDevice()), preferring(model.preferences):
         before, after = model.trial_runners()
         step = operations(model.network.sorted_objects)
         return Program(

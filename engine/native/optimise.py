@@ -172,10 +172,9 @@ def _with_skips(
         # The first step of a trial skips nothing and so brings every element into range.
         # It stays there if this clip has the last word on it.
         match result, usual[element]:
-            case Call("clip", (value, *bounds)), Call("clip", (_, *usual_bounds)):
+            case Call("clip", (value, *_)), Call("clip", (_, *bounds)):
                 return (
                     value == element
-                    and bounds == usual_bounds
                     and all(map(algebra.invariant, bounds))
                     and element.array not in written_elsewhere
                 )

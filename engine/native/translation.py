@@ -63,7 +63,7 @@ _in_memory: dict[Path, Translation] = {}
 
 def translated(kinship: Kinship, model: Callable[[], Model]) -> Translation:
     """From memory, from the build cache or, failing those, from the `model`."""
-    made_from = kinship.signature, _translator(), brian2.prefs.core.default_float_dtype
+    made_from = kinship.signature, _translator()
     name = hashlib.sha256(repr(made_from).encode()).hexdigest()[:24]
     file = cache_folder() / "models" / f"{name}.json.gz"
     if not (found := _in_memory.pop(file, None) or _read(file)):

@@ -25,6 +25,21 @@ SAME_RHYTHM = {"from", "sound", "pitches"}
 """What a run may change and still be compared with the published numbers."""
 
 
+_TRAINING = (
+    *("trials", "max_trials", "learning", "pass_window", "time_by_peak", "freeze_order"),
+    *("tau_trace", "cortex_depression", "cortex_potentiation", "cortex_w_max"),
+    *("go_depression", "go_potentiation", "onset_rate", "interval_rate"),
+)
+
+
+class PlaybackParameters(SequenceParameters):
+    """Of a protocol that plays saved networks as they are."""
+
+    def unused(self, continued: bool) -> dict[str, str]:
+        why = "as this protocol does not train saved networks. Continue them with acdc-learn first"
+        return super().unused(continued) | dict.fromkeys(_TRAINING if continued else (), why)
+
+
 def acdc_protocol(
     name: str,
     parameters: type[SequenceParameters] = SequenceParameters,

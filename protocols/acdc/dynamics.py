@@ -11,9 +11,8 @@ from triloop.core.claims import Claim, mean_within, share_at_least
 from triloop.core.protocol import NO_LEARNING
 from triloop.core.state import Array, State, Streams
 from triloop.figures.acdc_dynamics import draw
-from triloop.protocols.acdc.common import ANY_RHYTHM, acdc_protocol, playing
+from triloop.protocols.acdc.common import ANY_RHYTHM, PlaybackParameters, acdc_protocol, playing
 from triloop.protocols.acdc.lab import Lab
-from triloop.protocols.acdc.parameters import SequenceParameters
 from triloop.protocols.acdc.record import findings, trained
 from triloop.protocols.setup import MS, Findings, Setup
 
@@ -21,7 +20,7 @@ LESIONS = ("none", "within-cluster", "between-cluster", "cortex-to-Go")
 COMPONENTS = 3
 
 
-class DynamicsParameters(SequenceParameters):
+class DynamicsParameters(PlaybackParameters):
     def check(self) -> None:
         super().check()
         self.require_one_sequence("acdc-dynamics")

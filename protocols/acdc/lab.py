@@ -51,7 +51,8 @@ def with_teacher(circuit: Circuit) -> Circuit:
 
 class Lab:
     """A group of networks. `probes` adds to the circuit what an experiment needs later, and
-    the `watched` variables are recorded in each training trial."""
+    the `watched` variables are recorded in each training trial. `other` is the circuit of a
+    further group, which starts afresh."""
 
     def __init__(
         self,
@@ -59,13 +60,14 @@ class Lab:
         probes: Callable[[Circuit], Circuit] | None = None,
         paced: bool = False,
         watched: Sequence[str] = (),
+        other: Circuit | None = None,
     ) -> None:
         self.setup = setup
         self.p: SequenceParameters = setup.parameters
         self.duration: Quantity = self.p.duration
         self.actions, self.cues = self.p.channels()
         self.cue_of = np.repeat(np.arange(self.cues), [len(times) for times in self.p.targets])
-        circuit = with_teacher(setup.circuit)
+        circuit = with_teacher(other or setup.circuit)
         if paced or self.p.sound:
             pacing = Pathway("pacing", "pacemaker", "go.modulation", 1.0)
             circuit = circuit.with_parts(pacemaker(self.actions), pacing)
@@ -73,13 +75,23 @@ class Lab:
         samples = min(MOST_SAMPLES, self.cues * float(self.duration / self.p.dt))
         playback = samples * ((self.p.units or 0) + 3 * self.actions)
         training = self.actions * (self.p.trials or 0)
-        self.simulator, self.states = setup.start(self.circuit, max(playback, training))
+        if other:
+            self.simulator, self.states = setup.simulator(self.circuit), setup.newborn(self.circuit)
+        else:
+            self.simulator, self.states = setup.start(self.circuit, max(playback, training))
         self._watched = ("teacher.onset", *watched)
         self._history: list[list[Outcome]] = [[] for _ in self.states]
 
-    def copy_subjects(self, settings: Sequence[Mapping[str, Any]]) -> None:
-        """Make a group of all the subjects for each of the settings."""
-        self.states = [state.with_values(own) for own in settings for state in self.states]
+    @property
+    def now(self) -> SequenceParameters:
+        """The parameters as they are after the training so far."""
+        parameters: SequenceParameters = self.setup.parameters_after(self.states)
+        return parameters
+
+    def add_groups(self, settings: Sequence[Mapping[str, Any]]) -> None:
+        """After the subjects themselves, a group of copies for each of the settings."""
+        others = self.setup.other_groups(self.simulator, self.states)
+        self.states += [state.with_values(own) for own in settings for state in others]
         self._history = [[] for _ in self.states]
 
     @property
@@ -102,7 +114,7 @@ class Lab:
     def train(self) -> None:
         """All rules at once or, with `freeze_order`, the timing rule alone in the end."""
         p = self.p
-        frozen = self.setup.held
+        frozen: dict[str, float] = {}
         budget = (p.max_trials or 0) if p.trials is None else p.trials
         # An earlier run's verdict is about its own targets.
         self.states = [state.with_values({"teacher.exact": 0.0}) for state in self.states]
@@ -171,7 +183,8 @@ class Lab:
 
     def play_at(self, gains: Sequence[float]) -> Playback:
         # A leaky Go unit slows down more than in proportion to its gain.
-        stretch = max(1.0, 1.25 * self.p.gain / min(gains)) if self.p.gain else 1.0
+        gain = self.now.gain
+        stretch = max(1.0, 1.25 * gain / min(gains)) if gain else 1.0
         return self.play({"go.gain": gains}, duration=stretch * self.duration)
 
     def play_in_rhythm(self, pulses: Quantity, traces: Sequence[str] = ()) -> Playback:
@@ -179,7 +192,7 @@ class Lab:
         settings = {
             "go.gain": 0,
             "pacemaker.centre": pulses,
-            "pacemaker.height": self.p.pulse_gain,
+            "pacemaker.height": self.now.pulse_gain,
             "pacemaker.half_width": self.p.pulse_half_width,
         }
         return self.play(settings=settings, duration=pulses[-1] + AFTER_LAST_TARGET, traces=traces)

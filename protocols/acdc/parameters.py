@@ -109,6 +109,17 @@ class SequenceParameters(RhythmSettings, ACDCParameters):
         names = [name for name in RHYTHM_SETTINGS if getattr(self, name) is not None]
         return names if self.lead_in == LEAD_IN else [*names, "lead_in"]
 
+    def unused(self, continued: bool) -> dict[str, str]:
+        found = super().unused(continued)
+        if self.timing_rule != "onset":
+            found["time_by_peak"] = f"with timing_rule={self.timing_rule}"
+        if self.trials is not None:
+            found["max_trials"] = "unless trials=auto"
+        if not self.sound:
+            for_sound = ("pitches", "faster", "slower", "pulse_gain", "pulse_half_width")
+            found |= dict.fromkeys(for_sound, "without sound")
+        return found
+
     def notes(self) -> list[str]:
         note = f"The targets come from {self.source}. {self.source_notes}".strip()
         return [note, *super().notes()] if self.source else super().notes()

@@ -140,7 +140,7 @@ def _converged(lab: Lab, data: xr.Dataset) -> Array:
 
 
 def _performances(lab: Lab, data: xr.Dataset, history: xr.DataArray) -> xr.Dataset:
-    p = lab.p
+    p = lab.now
     faster, slower = lab.play_at([p.faster * p.gain, p.slower * p.gain]).onsets.swapaxes(0, 1)
     pulses = repeated(BOSSA_NOVA, lab.actions)
     versions = {
@@ -162,7 +162,7 @@ def _performances(lab: Lab, data: xr.Dataset, history: xr.DataArray) -> xr.Datas
 
 
 def _notes(lab: Lab, data: xr.Dataset) -> list[str]:
-    notes = []
+    notes: list[str] = []
     subjects = data.sizes["subject"]
     if failed := int((~data.converged).sum()):
         goal = (

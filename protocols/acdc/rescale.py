@@ -17,19 +17,20 @@ from triloop.figures.acdc_rescale import draw
 from triloop.protocols.acdc.common import (
     ANY_RHYTHM,
     SAME_RHYTHM,
+    PlaybackParameters,
     acdc_protocol,
     matches_reference,
     playing,
     shown_by,
 )
-from triloop.protocols.acdc.parameters import SequenceParameters, presets
+from triloop.protocols.acdc.parameters import presets
 from triloop.protocols.acdc.record import findings, intervals, trained
 from triloop.protocols.setup import MS, Findings, Setup
 
 Gains = Several[Annotated[Number, Field(ge=0.01)]]
 
 
-class RescaleParameters(SequenceParameters):
+class RescaleParameters(PlaybackParameters):
     gains: Gains = parameter((0.9, 1.0, 1.1, 1.2), "ρ in each playback", PAPER, min_length=1)
 
 

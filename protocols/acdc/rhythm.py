@@ -16,25 +16,29 @@ from triloop.figures.acdc_rhythm import draw
 from triloop.protocols.acdc.common import (
     NO_PULSES,
     NO_PULSES_CONTROL,
+    PlaybackParameters,
     acdc_protocol,
     follows_pulses,
     matches_reference,
     playing,
 )
-from triloop.protocols.acdc.parameters import SequenceParameters
 from triloop.protocols.acdc.record import findings, repeated, trained
 from triloop.protocols.setup import MS, Findings, Setup
 
 PUBLISHED_PULSES = [275, 300, 450, 550, 600, 850]
 
 
-class RhythmParameters(SequenceParameters):
+class RhythmParameters(PlaybackParameters):
     pulses: Onsets | None = parameter(
         None, "one for each action; auto repeats the published rhythm", PAPER
     )
 
     def derived(self) -> dict[str, Any]:
         return super().derived() | {"pulses": repeated(PUBLISHED_PULSES, self.onsets.size) * ms}
+
+    def unused(self, continued: bool) -> dict[str, str]:
+        found = super().unused(continued)
+        return {name: why for name, why in found.items() if not name.startswith("pulse_")}
 
     def check(self) -> None:
         super().check()

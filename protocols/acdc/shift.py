@@ -15,12 +15,12 @@ from triloop.figures import acdc_published as published
 from triloop.figures.acdc_shift import draw
 from triloop.protocols.acdc.common import (
     ANY_RHYTHM,
+    PlaybackParameters,
     acdc_protocol,
     matches_reference,
     playing,
     shown_by,
 )
-from triloop.protocols.acdc.parameters import SequenceParameters
 from triloop.protocols.acdc.record import findings, trained
 from triloop.protocols.setup import MS, Findings, Setup
 
@@ -28,7 +28,7 @@ SIGNS = [1, -1]
 NO_INPUT = "no-input"
 
 
-class ShiftParameters(SequenceParameters):
+class ShiftParameters(PlaybackParameters):
     shift_input: Number = parameter(1.0, "size of the input, given with either sign", PAPER, ge=0)
     shift_durations: Times = parameter(np.arange(0, 121, 20) * ms, "how long it lasts", PAPER)
 

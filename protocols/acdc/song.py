@@ -13,12 +13,13 @@ from triloop.protocols.acdc.common import (
     ANY_RHYTHM,
     NO_PULSES_CONTROL,
     SAME_RHYTHM,
+    PlaybackParameters,
     acdc_protocol,
     follows_pulses,
     playing,
     shown_by,
 )
-from triloop.protocols.acdc.parameters import SequenceParameters, presets
+from triloop.protocols.acdc.parameters import presets
 from triloop.protocols.acdc.record import findings, trained, worst_error
 from triloop.protocols.setup import Findings, Setup
 
@@ -40,7 +41,7 @@ PUBLISHED_NETWORK = {
 }
 
 
-class SongParameters(SequenceParameters):
+class SongParameters(PlaybackParameters):
     sound: bool | None = parameter(None, "write MIDI and WAV, which this protocol always does")
 
     def derived(self) -> dict[str, object]:

@@ -14,8 +14,14 @@ from triloop.core.protocol import Control
 from triloop.core.units import Number
 from triloop.figures import acdc_published as published
 from triloop.figures.acdc_sustain import draw
-from triloop.protocols.acdc.common import ANY_RHYTHM, SAME_RHYTHM, acdc_protocol, playing, shown_by
-from triloop.protocols.acdc.parameters import SequenceParameters
+from triloop.protocols.acdc.common import (
+    ANY_RHYTHM,
+    SAME_RHYTHM,
+    PlaybackParameters,
+    acdc_protocol,
+    playing,
+    shown_by,
+)
 from triloop.protocols.acdc.record import findings, trained
 from triloop.protocols.setup import MS, Findings, Setup
 from triloop.tasks.sequence import FIRING_LEVEL
@@ -23,7 +29,7 @@ from triloop.tasks.sequence import FIRING_LEVEL
 INTACT_NOGO = "intact-nogo"
 
 
-class SustainParameters(SequenceParameters):
+class SustainParameters(PlaybackParameters):
     transient_action: int = parameter(
         2, "NoGo's input is scaled from this action's target to the next", PAPER, ge=1
     )

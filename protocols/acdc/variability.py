@@ -15,8 +15,8 @@ from triloop.core.parameters import OURS, parameter
 from triloop.core.protocol import Control
 from triloop.core.units import Number, Several
 from triloop.figures.acdc_variability import draw
-from triloop.protocols.acdc.common import ANY_RHYTHM, acdc_protocol, playing
-from triloop.protocols.acdc.parameters import SequenceParameters, presets
+from triloop.protocols.acdc.common import ANY_RHYTHM, PlaybackParameters, acdc_protocol, playing
+from triloop.protocols.acdc.parameters import presets
 from triloop.protocols.acdc.record import findings, intervals, trained
 from triloop.protocols.setup import MS, Findings, Setup
 from triloop.tasks.sequence import stopwatch
@@ -25,7 +25,7 @@ NO_NOISE = "no-noise"
 Noises = Several[Annotated[Number, Field(ge=0)]]
 
 
-class VariabilityParameters(SequenceParameters):
+class VariabilityParameters(PlaybackParameters):
     noises: Noises = parameter((0.01, 0.05), "go_noise in each playback", PAPER, min_length=1)
     repeats: int = parameter(200, "playbacks at each level of noise", OURS, ge=2, le=100_000)
 

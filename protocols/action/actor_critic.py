@@ -1,9 +1,10 @@
 """An actor learns any finite decision task from its critic's dopamine.
 
-Beside the task itself, three small mazes show what eligibility traces and the code for the
+Beside the default task, three small mazes show what eligibility traces and the code for the
 state contribute.
 """
 
+import json
 from functools import partial
 from typing import Any
 
@@ -28,6 +29,7 @@ from triloop.protocols.action.lab import (
 from triloop.protocols.setup import Findings, Setup
 from triloop.tasks import arena
 from triloop.tasks.decisions import DecisionTask
+from triloop.tasks.files import FILE_SETTINGS
 from triloop.tasks.grids import MOVES, grid
 
 RAW_REWARD = {"direct.w": 0.0, "delayed_inhibition.w": 0.0}
@@ -42,9 +44,13 @@ MIRRORED = np.eye(3)[[0, 1, 2, 1, 0]]
 def experiment(setup: Setup) -> Findings:
     p = setup.parameters
     lab, states = Lab.start(setup, recorded=6 * p.trials)
+    others = setup.other_groups(lab.simulator, states)
     tasks = [p.decision_task(Streams(setup.birth_seed, k)) for k in range(setup.subjects)]
     if p.task == "random":
-        states = [s.with_values(arena.settings(t)) for s, t in zip(states, tasks, strict=True)]
+        states, others = (
+            [s.with_values(arena.settings(t)) for s, t in zip(group, tasks, strict=True)]
+            for group in (states, others)
+        )
 
     schedule: dict[str, Any] = {"each_trial": (RETURN, STEPS, DISCOUNTED), "label": "learning"}
     if p.task == "bandit" and not p.transitions:
@@ -54,7 +60,7 @@ def experiment(setup: Setup) -> Findings:
         schedule["vary"] = {arena.CHANCE: arena.with_openings(lab.task, chances[:-1], 1)}
         tasks = [lab.task.paying(chances[max(p.trials - 1, 0)])] * setup.subjects
     taught = lab.run(states, lab.episodes(p.trials, **schedule))
-    raw = lab.run(states, lab.episodes(p.trials, set=RAW_REWARD, **schedule))
+    raw = lab.run(others, lab.episodes(p.trials, set=RAW_REWARD, **schedule))
 
     value, policy = lab.probe(taught.states)
     course = ("subject", "episode")
@@ -67,18 +73,20 @@ def experiment(setup: Setup) -> Findings:
             "value": (("subject", "task_state"), value),
             "policy": (("subject", "task_state", "action"), policy),
             "acted_in": (("subject", "task_state"), [task.acted_in for task in tasks]),
-            **_worths(tasks, policy, p.discount),
+            **_worths(tasks, policy, setup.parameters_after(taught.states).discount),
             **_map(lab.task),
         },
         coords={"episode": 1 + np.arange(p.trials)},
         attrs={"task": p.task if not p.transitions else "table"},
     )
-    if p.cells == "rate":
+    # A user's changes for another task may not fit the small mazes.
+    if p.cells == "rate" and p.is_default_task:
         data = data.merge(_benches(setup))
     learned, best = data.expected_return.sel(chooser=["learned", "optimal"]).mean("subject").values
     notes = [f"The learned policy earns {learned:.3g} an episode, and the optimal one {best:.3g}."]
     if p.planner and p.slots < lab.task.branching:
         notes.append(f"The planner holds {p.slots} of up to {lab.task.branching} successors.")
+    notes += setup.continuation("the actor that the prediction error teaches")
     return Findings(data, taught.states, notes)
 
 
@@ -114,7 +122,7 @@ def _benches(setup: Setup) -> xr.Dataset:
     own |= dict.fromkeys(("features", "actions", "situations", "value_range"))
 
     def trained(shut: bool = False, **changes: Any) -> tuple[Lab, Array, list[State]]:
-        circuit = setup.circuit.with_parameters(**own | {"code": "one-hot"} | changes)
+        circuit = setup.circuit.as_group("the small mazes", **own | {"code": "one-hot"} | changes)
         lab, states = Lab.fresh(setup, circuit)
         walls = arena.settings(grid(changes["task"], doors_shut=True)) if shut else {}
         phase: Phase = lab.episodes(BENCH_EPISODES, set=walls, label="small mazes")
@@ -146,12 +154,12 @@ def _benches(setup: Setup) -> xr.Dataset:
 
 
 def claims(data: xr.Dataset) -> list[Claim]:
-    anywhere = {"task", "transitions", "start", "states", "dt"}
+    anywhere = {"task", "transitions", "start", "states", "dt", "task_source", *FILE_SETTINGS}
     claim = partial(Claim.of, source=OURS, control=NO_LEARNING, tolerates=anywhere)
     learned, chance, best = data.policy_value.transpose("chooser", ...)
     span = (best - chance).where(best - chance > 1e-12)
     gain = (data.discounted_return - data.discounted_return_raw_reward).mean("episode") / span
-    goal = 0.95 if "run" in data.dims else 0.9
+    goal = 0.95 if json.loads(data.attrs["parameters"])["cells"] == "rate" else 0.9
     learns = claim(
         "learns",
         f"the policy's value is {goal:.0%} of the way from a random policy's to the optimal one",

@@ -58,6 +58,20 @@ class TaskParameters(FileSettings, DecisionParameters):
             self.require_unset("without a file. Add --set task=FILE", *FILE_SETTINGS)
         super().check()
 
+    @property
+    def is_default_task(self) -> bool:
+        return self.task == "grid" and not (self.transitions or self.start or self.state_features)
+
+    def unused(self, continued: bool) -> dict[str, str]:
+        found = super().unused(continued)
+        if self.task != "random":
+            found["states"] = "unless task=random"
+        if self.task != "bandit":
+            found["reversal"] = "unless task=bandit"
+        if self.code != "place-fields" and not (self.is_default_task and self.cells == "rate"):
+            found["field_width"] = "unless code=place-fields"
+        return found
+
     def notes(self) -> list[str]:
         own = [f"The task comes from {self.task_source}"] if self.task_source else []
         return own + super().notes()

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from brian2 import Hz, ms
+from brian2 import ms
 
 from triloop.circuits import Circuit, Pathway, Population, Wire
 from triloop.circuits.anatomy import ports
@@ -44,6 +44,10 @@ class DelayedResponseParameters(DecisionParameters):
     def decision_task(self) -> DecisionTask:
         return _tasks(self.delay_steps)[0]
 
+    def unused(self, continued: bool) -> dict[str, str]:
+        """Dopamine is reported in Hz."""
+        return {k: why for k, why in super().unused(continued).items() if k != "dopamine_baseline"}
+
 
 _tasks = cache(levers.spatial_tasks)
 
@@ -75,15 +79,17 @@ def experiment(setup: Setup) -> Findings:
             shown = arena.settings(task) | {"senses.w": task.features.ravel()} | lesion
             outcomes = lab.run(states, lab.episodes(p.trials, set=shown, each_step=[DOPAMINE]))
             states = outcomes.states
-            burst = outcomes.per_step(DOPAMINE)[..., 0] * float(p.dopamine_gain / Hz)
-            burst -= float(p.dopamine_baseline / Hz)
+            burst = (
+                outcomes.per_step(DOPAMINE)[..., 0] * outcomes.parameter("dopamine_gain")[..., None]
+            )
+            burst -= outcomes.parameter("dopamine_baseline")[..., None]
             last = outcomes.per_trial(STEPS).astype(int)
             at_reward = np.take_along_axis(burst, last, axis=2)[..., 0]
             blocks.append([outcomes.per_trial(RETURN)[..., 0], burst[..., 0], at_reward])
         return list(np.concatenate(blocks, axis=-1)), states
 
     (correct, at_cue, at_reward), states = train(start)
-    forgetful = train(start, **{"memory.intact": 0.0})[0][0]
+    forgetful = train(setup.other_groups(lab.simulator, start), **{"memory.intact": 0.0})[0][0]
     course = ("subject", "trial")
     data = xr.Dataset(
         {
@@ -95,7 +101,7 @@ def experiment(setup: Setup) -> Findings:
         },
         coords={"trial": 1 + np.arange(3 * p.trials)},
     )
-    return Findings(data, states)
+    return Findings(data, states, setup.continuation("the intact group", schedule_restarts=True))
 
 
 def claims(data: xr.Dataset) -> list[Claim]:

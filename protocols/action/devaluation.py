@@ -67,7 +67,7 @@ class DevaluationParameters(DecisionParameters):
     def check(self) -> None:
         super().check()
         if not self.planner:
-            raise InputError("devaluation needs a planner. To silence it, use --lesion or w=0.")
+            raise InputError("devaluation needs a planner. To silence it, lesion dorsomedial.")
 
 
 _schedule = cache(interval_schedule)
@@ -76,7 +76,8 @@ _schedule = cache(interval_schedule)
 def experiment(setup: Setup) -> Findings:
     p = setup.parameters
     sessions = max(p.trials, p.brief_trials)
-    lab, naive = Lab.start(setup, recorded=3 * (sessions * p.steps(p.session) + 2 * p.meals))
+    lab, start = Lab.start(setup, recorded=3 * (sessions * p.steps(p.session) + 2 * p.meals))
+    naive = setup.other_groups(lab.simulator, start)
     watched = (ACTION, STATE, SHARE)
     per_minute = float(MINUTE / p.td_step)
 
@@ -94,16 +95,18 @@ def experiment(setup: Setup) -> Findings:
         test = lab.episodes(1, steps=p.steps(p.test), set=empty, each_step=watched)
         return pressing(lab.run(fed.states, test))[:, 0], eaten
 
-    tests, courses, shares, kept = [], [], [], naive
-    for lesion, count in product(LESIONS, (p.brief_trials, p.trials)):
-        states = [state.with_values(LESIONS[lesion]) for state in naive]
+    tests, courses, shares, kept = [], [], [], start
+    for lesion, training in product(LESIONS, TRAINING):
+        count = p.trials if training == "extended" else p.brief_trials
+        is_saved = (lesion, training) == ("sham", "extended")
+        states = start if is_saved else [state.with_values(LESIONS[lesion]) for state in naive]
         trained = lab.run(states, lab.episodes(count, each_step=watched, label="training"))
         tests.append([devalue_and_test(trained.states, food) for food in (1, -p.sickness)])
-        if len(tests) % 2 == 0:
+        if training == "extended":
             courses.append(pressing(trained))
             at_lever = trained.per_step(STATE)[..., 0] != FOOD
             shares.append(trained.per_step(SHARE)[..., 0].mean(axis=-1, where=at_lever))
-            kept = trained.states if lesion == "sham" else kept
+            kept = trained.states if is_saved else kept
 
     table: Array = np.array(tests).reshape((2, 2, 2, 2, -1))
     groups, course = ("lesion", "training", "outcome", "subject"), ("lesion", "subject", "trial")
@@ -121,7 +124,7 @@ def experiment(setup: Setup) -> Findings:
             "trial": 1 + np.arange(p.trials),
         },
     )
-    return Findings(data, kept)
+    return Findings(data, kept, setup.continuation("the shams' extended training"))
 
 
 def claims(data: xr.Dataset) -> list[Claim]:

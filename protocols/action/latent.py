@@ -81,24 +81,26 @@ def experiment(setup: Setup) -> Findings:
     empty, shut = (
         arena.settings(p.decision_task(**it)) for it in ({"goal": 0}, {"doors_shut": True})
     )
-    lab, naive = Lab.start(setup, recorded=2 * (p.trials + p.blocked_days))
+    lab, start = Lab.start(setup, recorded=2 * (p.trials + p.blocked_days))
     days = 1 + np.arange(p.trials)
     fed = {"always": days > 0, "never": days < 0, "delayed": days >= p.reward_day}
 
-    def study(lab: Lab, naive: list[State]) -> tuple[list[Array], Array, list[State]]:
-        groups = {}
+    def study(lab: Lab, start: list[State]) -> tuple[list[Array], Array, list[State]]:
+        groups, naive = {}, setup.other_groups(lab.simulator, start)
         for group, food in fed.items():
             amounts = np.where(food[:, None], naive[0].values[arena.AMOUNT], empty[arena.AMOUNT])
             phase = lab.episodes(p.trials, vary={arena.AMOUNT: amounts}, label=f"food {group}")
-            groups[group] = lab.run(naive, phase)
+            groups[group] = lab.run(start if group == "delayed" else naive, phase)
         further = lab.run(groups["delayed"].states, lab.episodes(p.overtraining))
         trained = further.states
         blocked = lab.run(trained, lab.episodes(p.blocked_days, set=shut, label="door shut"))
         around = np.hstack([further.per_trial(STEPS)[:, -1:], blocked.per_trial(STEPS)])[..., 0]
         return [runs.per_trial(STEPS)[..., 0] for runs in groups.values()], around, trained
 
-    both = study(lab, naive)
-    alone = setup.circuit.with_parameters(w=0, arbiter="fixed", planner=p.planner, sweeps=1)
+    both = study(lab, start)
+    alone = setup.circuit.as_group(
+        CONTROLLERS[1], w=0, arbiter="fixed", planner=p.planner, sweeps=1
+    )
     habit = study(*Lab.fresh(setup, alone))
     data = xr.Dataset(
         {
@@ -115,7 +117,7 @@ def experiment(setup: Setup) -> Findings:
         },
         attrs={"reward_day": p.reward_day},
     )
-    return Findings(data, both[2])
+    return Findings(data, both[2], setup.continuation("the delayed group", schedule_restarts=True))
 
 
 def claims(data: xr.Dataset) -> list[Claim]:

@@ -1,7 +1,6 @@
 """The analyses of the two-step task. They use only what an experimenter records."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from triloop.core.state import Array
 
 CASES = ["rewarded, common", "rewarded, rare", "unrewarded, common", "unrewarded, rare"]
 TERMS = ["reward", "transition", "reward × transition"]
+RATES = ("actor_rate", "trace_decay", "outcome_rate")
 _CODING = np.array([[1, 1, -1, -1], [1, -1, 1, -1], [1, -1, -1, 1]])
 
 
@@ -26,11 +26,13 @@ def stays(played: Mapping[str, Array]) -> tuple[Array, Array]:
     return kept / np.where(met, met, np.nan), log_odds @ _CODING.T / 4
 
 
-def error_parts(played: Mapping[str, Array], signal: Array, p: Any) -> Array:
+def error_parts(
+    played: Mapping[str, Array], signal: Array, common: float, rates: Mapping[str, Array]
+) -> Array:
     """The weights with which a model-free and a model-based error explain `signal`.
 
     As in an imaging study, both are worked out from the choices and rewards alone, by the
-    textbook learner with the true transitions.
+    textbook learner with the true transitions. It has the `RATES` by subject and trial.
     """
     subjects, trials = signal.shape
     each = np.arange(subjects)
@@ -39,10 +41,11 @@ def error_parts(played: Mapping[str, Array], signal: Array, p: Any) -> Array:
     columns = (played[name].T for name in ("choice", "second_state", "second_choice", "reward"))
     for trial, (choice, state, then, reward) in enumerate(zip(*columns, strict=True)):
         best, reached = second.max(axis=2), second[each, state, then]
-        planned = p.common * best[each, choice] + (1 - p.common) * best[each, 1 - choice]
+        planned = common * best[each, choice] + (1 - common) * best[each, 1 - choice]
         error = reached - first[each, choice]
         regressors[:, trial, 0], regressors[:, trial, 1] = error, reached - planned
-        first[each, choice] += p.actor_rate * (error + p.trace_decay * (reward - reached))
-        second[each, state, then] += p.outcome_rate * (reward - reached)
+        first_rate, decay, second_rate = (rates[name][:, trial] for name in RATES)
+        first[each, choice] += first_rate * (error + decay * (reward - reached))
+        second[each, state, then] += second_rate * (reward - reached)
     across = regressors.transpose(0, 2, 1)
     return np.asarray(np.linalg.pinv(across @ regressors) @ (across @ signal[..., None]))[:, :2, 0]

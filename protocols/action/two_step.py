@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from brian2 import Hz, second
+from brian2 import second
 
 from triloop.circuits import Circuit, Pathway, Population, Wire
 from triloop.circuits.wiring import one_to_one, pairs
@@ -31,6 +31,7 @@ from triloop.protocols.action.lab import (
     Lab,
     circuit_of,
 )
+from triloop.protocols.outcomes import Outcomes
 from triloop.protocols.setup import HZ, Findings, Setup
 from triloop.tasks import arena, levers
 from triloop.tasks.decisions import DecisionTask
@@ -71,6 +72,11 @@ class TwoStepParameters(DecisionParameters):
 
     def fitted(self) -> dict[str, Any]:
         return super().fitted() | {"habit_gain": self.first_gain, "plan_gain": self.first_gain}
+
+    def unused(self, continued: bool) -> dict[str, str]:
+        """Dopamine is reported in Hz, and the policy-gradient actor has a critic that learns."""
+        used = ("dopamine_baseline", "learning_rate")
+        return {name: why for name, why in super().unused(continued).items() if name not in used}
 
     def check(self) -> None:
         super().check()
@@ -132,14 +138,15 @@ def _anatomy(p: Any) -> Any:
 def experiment(setup: Setup) -> Findings:
     p = setup.parameters
     lab, states = Lab.start(setup, recorded=40 * (p.practice + p.trials))
-    practice = 0 if states[0].trials_done else p.practice
     done = max(states[0].trials_done - p.practice, 0)
-    chances = np.zeros((setup.subjects, practice + p.trials, lab.task.state.size))
-    for own, rng in zip(chances, setup.generators("drift", from_birth=True), strict=True):
-        own[practice:] = levers.drifting_chances(rng, done + p.trials, p.drift)[done:]
-    chances = arena.with_openings(lab.task, chances, 1)
+    paying = np.zeros((setup.subjects, p.practice + p.trials, lab.task.state.size))
+    for own, rng in zip(paying, setup.generators("drift", from_birth=True), strict=True):
+        own[p.practice :] = levers.drifting_chances(rng, done + p.trials, p.drift)[done:]
+    paying = arena.with_openings(lab.task, paying, 1)
 
-    def play(lab: Lab, states: list[State]) -> tuple[dict[str, Array], list[State]]:
+    def play(lab: Lab, states: list[State]) -> tuple[dict[str, Array], Outcomes]:
+        practice = 0 if states[0].trials_done else p.practice
+        chances = paying[:, p.practice - practice :]
         watched = [ACTION, STATE, DOPAMINE]
         phase = lab.episodes(practice + p.trials, each_step=watched, each_trial=[RETURN])
         outcomes = lab.run(states, [replace(phase, vary={arena.CHANCE: c}) for c in chances])
@@ -153,17 +160,19 @@ def experiment(setup: Setup) -> Findings:
             "second_state": reached,
             "second_choice": choices[..., 1],
             "reward": outcomes.per_trial(RETURN)[:, practice:, 0].astype(np.int8),
-            "dopamine": dopamine[..., 1] * float(p.dopamine_gain / Hz),
-        }, outcomes.states
+            "dopamine": dopamine[..., 1],
+        }, outcomes
 
-    played, states = play(lab, states)
+    played, hybrid = play(lab, states)
     learners = [played] + [
-        play(*Lab.fresh(setup, setup.circuit.with_parameters(**changes)))[0]
-        for changes in list(LEARNERS.values())[1:]
+        play(*Lab.fresh(setup, setup.circuit.as_group(name, **changes)))[0]
+        for name, changes in list(LEARNERS.items())[1:]
     ]
     stays, terms = zip(*map(stay_analysis.stays, learners), strict=True)
-    dopamine = played.pop("dopamine")
-    parts = stay_analysis.error_parts(played, dopamine / float(p.dopamine_gain / Hz), p)
+    signal = played.pop("dopamine")
+    rates = {name: hybrid.parameter(name)[:, -p.trials :] for name in stay_analysis.RATES}
+    parts = stay_analysis.error_parts(played, signal, p.common, rates)
+    dopamine = signal * hybrid.parameter("dopamine_gain")[:, -p.trials :]
     course = ("subject", "trial")
     data = xr.Dataset(
         {
@@ -186,7 +195,7 @@ def experiment(setup: Setup) -> Findings:
             "part": ["model-free", "model-based"],
         },
     )
-    return Findings(data, states)
+    return Findings(data, hybrid.states, setup.continuation("the hybrid"))
 
 
 def claims(data: xr.Dataset) -> list[Claim]:

@@ -65,7 +65,7 @@ def _showing(
     """One pattern a step. Without the answers that are wanted, nothing is learned."""
     p: Any = circuit.resolved
     settings = {"olive.feedback": options.pop("feedback", 0.0)}
-    settings |= {} if wanted is not None and p.learning else circuit.learning_off()
+    settings |= {} if wanted is not None else circuit.learning_off()
     drive = {
         "mossy.pattern": patterns,
         "olive.wanted": np.zeros(len(patterns)) if wanted is None else wanted,
@@ -114,7 +114,7 @@ def _overlaps(activity: Array) -> Array:
 
 
 def _classify(setup: Setup, inputs: int) -> list[Scores]:
-    circuit = setup.circuit.with_parameters(granule_inputs=inputs)
+    circuit = setup.circuit.as_group(f"{inputs} inputs", granule_inputs=inputs)
     p: Any = circuit.resolved
     simulator, states = setup.simulator(circuit), setup.newborn(circuit)
     halves = np.tile(np.resize([-1.0, 1.0], p.patterns)[:, None], p.purkinje_cells)
@@ -168,7 +168,7 @@ def _xor(
 def experiment(setup: Setup) -> Findings:
     p: Any = setup.parameters
     expanded, states = _xor(setup, setup.circuit, *setup.start(setup.circuit))
-    linear = setup.circuit.with_parameters(linear=True)
+    linear = setup.circuit.as_group("linear", linear=True)
     unexpanded, _ = _xor(setup, linear, setup.simulator(linear), setup.newborn(linear))
     dimensions, errors, coding = np.transpose([_classify(setup, inputs) for inputs in p.inputs])
     by_inputs = ("subject", "inputs")
@@ -190,7 +190,7 @@ def experiment(setup: Setup) -> Findings:
         },
         attrs={"mossy_fibres": p.mossy_fibres},
     )
-    return Findings(data, states)
+    return Findings(data, states, setup.continuation("XOR in the expanded layer"))
 
 
 def claims(data: xr.Dataset) -> list[Claim]:

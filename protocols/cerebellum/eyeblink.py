@@ -115,7 +115,7 @@ class Chamber:
         vary = {
             "mossy.cue_amplitude": np.outer(kind != "A", cue_pattern(self.p)),
             "eyelid.air_amplitude": self.p.puff * np.isin(kind, ("P", "A")),
-            **dict.fromkeys(self.switches, (kind != "T") * float(self.p.learning)),
+            **dict.fromkeys(self.switches, 1.0 * (kind != "T")),
         }
         phase = Phase(
             kind.size,
@@ -159,10 +159,11 @@ def experiment(setup: Setup) -> Findings:
     def probes(trace: Array) -> Array:
         return trace[:, is_probe].reshape(len(start), -1, p.repeats, grid.times.size).mean(2)
 
-    lesioned = [state.with_values({"olive.intact": 0}) for state in start]
+    others = setup.other_groups(simulator, start)
+    lesioned = [state.with_values({"olive.intact": 0}) for state in others]
     groups = {
         "paired": [probes(closure)[:, -1], probes(rate)[:, -1]],
-        "unpaired": chamber.tested(start, "AC" * p.trials, "unpaired"),
+        "unpaired": chamber.tested(others, "AC" * p.trials, "unpaired"),
         "olive lesioned": chamber.tested(lesioned, "P" * p.trials, "olive lesioned"),
     }
     group_closure, group_rate = np.stack(list(groups.values()), axis=2)
@@ -194,7 +195,8 @@ def experiment(setup: Setup) -> Findings:
         },
         attrs={"isi_ms": isi},
     )
-    return Findings(data, [to_save(state) for state in trained])
+    notes = setup.continuation("the paired group", True) if setup.repeats_experiment else []
+    return Findings(data, [to_save(state) for state in trained], notes)
 
 
 def _granules(chamber: Chamber, state: State) -> Array:

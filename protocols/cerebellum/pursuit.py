@@ -82,13 +82,13 @@ def experiment(setup: Setup) -> Findings:
     simulator, states = setup.start(with_task(setup.circuit), recorded)
     directions = np.ones((len(states), trials), int)
     for row, state in zip(directions, states, strict=True):
-        rng = Streams(setup.seed, state.streams.subject)(f"turns from {state.trials_done}")
-        row[: p.trials] = rng.choice([-1, 1], p.trials)
+        # One stream for all of a subject's trials, so that a continued run takes up its turns.
+        rng, done = Streams(setup.seed, state.streams.subject)("turns from 0"), state.trials_done
+        row[: p.trials] = rng.choice([-1, 1], done + p.trials)[done:]
     phases = [
         Phase(
             trials,
             grid.duration,
-            setup.held,
             vary={"eye.turn_amplitude": p.turn_velocity * row},
             each_step=[
                 "eye.velocity",
@@ -142,7 +142,11 @@ def experiment(setup: Setup) -> Findings:
         for k in range(len(states))
     ]
     data = data.merge(xr.concat(analyses, "subject"))
-    return Findings(data, list(map(to_save, outcomes.states)))
+    restarts = setup.repeats_experiment and p.repeated_trials
+    notes = (
+        ["The schedule started again from the random turns, with fresh draws."] if restarts else []
+    )
+    return Findings(data, list(map(to_save, outcomes.states)), notes)
 
 
 def _mean(values: Array) -> Any:

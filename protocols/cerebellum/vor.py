@@ -98,13 +98,17 @@ class Training:
 
 
 def _train(
-    setup: Setup, simulator: Runner, start: list[State], conditions: list[tuple[Quantity, float]]
+    setup: Setup,
+    simulator: Runner,
+    starts: list[list[State]],
+    conditions: list[tuple[Quantity, float]],
 ) -> Training:
-    """Each condition is a frequency and a gain. A test is in the dark, with learning off."""
+    """Each condition is a frequency and a gain, and has its own subjects in `starts`. A test is in
+    the dark, with learning off."""
     p: Any = setup.parameters
     grid = _block_grid(p)
     lit = np.array([0.0, *[1.0] * p.trials, 0.0])
-    vary = {"instruction.w": lit} | dict.fromkeys(setup.circuit.learning_off(), lit * p.learning)
+    vary = {"instruction.w": lit} | dict.fromkeys(setup.circuit.learning_off(), lit)
     phases = [
         Phase(
             lit.size,
@@ -120,14 +124,14 @@ def _train(
     # Each condition gets noise of its own.
     copies = [
         replace(state, streams=replace(state.streams, copy=k))
-        for state in start
-        for k in range(len(phases))
+        for subject in zip(*starts, strict=True)
+        for k, state in enumerate(subject)
     ]
-    outcomes = simulator.run(copies, phases * len(start))
+    outcomes = simulator.run(copies, phases * setup.subjects)
     signal, velocity = (grid.values(outcomes, key) for key in ("head.signal", "eye.velocity"))
     regressors = np.concatenate([signal, np.ones_like(velocity)], axis=-1)
     in_phase, leading, _ = np.moveaxis((np.linalg.pinv(regressors) @ -velocity)[..., 0], -1, 0)
-    shape = (len(start), len(conditions))
+    shape = (setup.subjects, len(conditions))
     last = np.stack([signal[:, -1, :, 0], velocity[:, -1, :, 0]], axis=1)
     return Training(
         (in_phase + 1j * leading).reshape(*shape, -1),
@@ -146,11 +150,14 @@ def experiment(setup: Setup) -> Findings:
     recorded = 3 * grid.samples * (p.trials + 2) * max(3, len(p.frequencies))
     simulator, start = setup.start(with_task(setup.circuit), recorded)
     targets = {"gain up": p.gain_up, "gain down": p.gain_down, "reversal": p.gain_reversed}
-    slow = _train(setup, simulator, start, [(p.frequency, gain) for gain in targets.values()])
-    short = with_task(setup.circuit.with_parameters(tau_eligibility=p.tau_short_trace))
+    others = setup.other_groups(simulator, start)
+    by_gain = [(p.frequency, gain) for gain in targets.values()]
+    slow = _train(setup, simulator, [start, others, others], by_gain)
+    short = with_task(setup.circuit.as_group("short trace", tau_eligibility=p.tau_short_trace))
     by_frequency = [(frequency, p.gain_tried) for frequency in p.frequencies]
     traces = {"matched": simulator, "short": setup.simulator(short)}
-    fast = np.stack([_train(setup, it, start, by_frequency).response for it in traces.values()], 1)
+    starts = [others] * len(by_frequency)
+    fast = np.stack([_train(setup, it, starts, by_frequency).response for it in traces.values()], 1)
     errors = abs(fast - p.gain_tried)
     course = ("subject", "condition", "block")
     data = xr.Dataset(
@@ -176,7 +183,8 @@ def experiment(setup: Setup) -> Findings:
         },
         attrs={"block_ms": float(grid.duration / ms), "delay_ms": float(p.visual_delay / ms)},
     )
-    return Findings(data, slow.states)
+    notes = setup.continuation("the condition gain up") if setup.repeats_experiment else []
+    return Findings(data, slow.states, notes)
 
 
 def claims(data: xr.Dataset) -> list[Claim]:

@@ -1,6 +1,5 @@
 """ACDC learns its timing from reward alone, beside the delta rule that is told each error."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -21,7 +20,6 @@ from triloop.protocols.coupled.rewarded import (
     interval_error,
     paying,
 )
-from triloop.protocols.recording import Recorder
 from triloop.protocols.setup import MS, PERCENT, Findings, Setup
 
 TEACHERS = ["dopamine", "raw reward", "delta rule"]
@@ -31,11 +29,10 @@ NEAR_ENOUGH = 10
 
 def experiment(setup: Setup) -> Findings:
     p = setup.parameters
-    afresh = replace(setup, earlier=None, recorder=Recorder())
     labs = [
         Lab(setup, paying),
-        Lab(replace(afresh, circuit=setup.circuit.lesion(f"{STRIATAL}pallidum")), paying),
-        Lab(replace(afresh, circuit=Circuit(setup.circuit.parameters, anatomy))),
+        Lab(setup, paying, other=setup.circuit.lesion(f"{STRIATAL}pallidum")),
+        Lab(setup, other=setup.circuit.as_group(TEACHERS[2], anatomy)),
     ]
     for lab in labs:
         lab.train()
@@ -58,7 +55,7 @@ def experiment(setup: Setup) -> Findings:
             "action": 1 + np.arange(p.actions),
         },
     )
-    return Findings(data, labs[0].states)
+    return Findings(data, labs[0].states, setup.continuation("the group that dopamine teaches"))
 
 
 def claims(data: xr.Dataset) -> list[Claim]:

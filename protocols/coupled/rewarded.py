@@ -35,6 +35,18 @@ class RewardedParameters(SequenceParameters):
         duration = whole_steps if self.duration is None else self.duration
         return super().derived() | {"duration": duration, "pass_window": duration}
 
+    def unused(self, continued: bool) -> dict[str, str]:
+        unread = (
+            "tolerance",
+            "sound",
+            "pitches",
+            "faster",
+            "slower",
+            "pulse_gain",
+            "pulse_half_width",
+        )
+        return super().unused(continued) | dict.fromkeys(unread, "in this protocol")
+
     def check(self) -> None:
         super().check()
         self.require_one_sequence("Learning from reward")

@@ -57,6 +57,10 @@ class ThreeLoopParameters(RewardedParameters):
     correction_gain: Number = parameter(2.0, "force for the cerebellum's output", OURS, ge=0)
     error_gain: Number = parameter(1.0, "the olive's error for the hand's offset", OURS, ge=0)
 
+    def unused(self, continued: bool) -> dict[str, str]:
+        delta_rule = ("timing_rule", "onset_rate", "interval_rate", "time_by_peak")
+        return super().unused(continued) | dict.fromkeys(delta_rule, "as reward teaches the timing")
+
 
 def in_world(circuit: Circuit) -> Circuit:
     p: Any = circuit.resolved
@@ -75,7 +79,7 @@ def in_world(circuit: Circuit) -> Circuit:
 def experiment(setup: Setup) -> Findings:
     p = setup.parameters
     lab = Lab(setup, in_world, watched=(RIGHT, STRAYED))
-    lab.copy_subjects(list(LESIONS.values()))
+    lab.add_groups(list(LESIONS.values())[1:])
     lab.train()
     stride = round(float(p.cerebellar_dt / p.dt))
     test = Phase(
@@ -125,7 +129,8 @@ def experiment(setup: Setup) -> Findings:
             "time": ("time", float(p.cerebellar_dt / ms) * (1 + np.arange(offset.shape[1])), MS),
         },
     )
-    return Findings(data, lab.states[: setup.subjects])
+    notes = setup.continuation("the intact group") if setup.repeats_experiment else []
+    return Findings(data, lab.states[: setup.subjects], notes)
 
 
 def claims(data: xr.Dataset) -> list[Claim]:

@@ -21,10 +21,8 @@ from triloop.protocols.networks.lab import (
     NO_FEEDBACK,
     Group,
     Training,
-    continuation,
-    generators,
+    resumed,
 )
-from triloop.protocols.networks.variants import variant
 from triloop.protocols.setup import MS, PERCENT, Findings, Setup
 from triloop.tasks.examples import Examples, Function
 from triloop.tasks.gradients import angle, hidden_descent
@@ -45,8 +43,7 @@ class AlignmentParameters(Training, LayeredParameters):
     nonlinear_block: int = parameter(500, "and in each block of the other tasks", OURS, ge=1)
     nonlinear_rate: Number = parameter(0.005, "η in those tasks", OURS, gt=0)
 
-    def check(self) -> None:
-        super().check()
+    def check_experiment(self) -> None:
         self.require("feedback-alignment", output_activation="linear", fan_in=0)
         if not self.hidden or self.feedback == "none":
             raise InputError("feedback-alignment needs a hidden layer, and feedback to it.")
@@ -56,8 +53,8 @@ def experiment(setup: Setup) -> Findings:
     p = setup.parameters
     rows = HOLD * max(p.block, p.nonlinear_block)
     saved = Group.saved(setup, rows * (p.inputs + p.outputs))
-    nonlinear = variant(
-        setup.circuit,
+    nonlinear = setup.circuit.as_group(
+        NONLINEAR,
         activation="tanh",
         biases=True,
         weight_range=None,
@@ -66,21 +63,24 @@ def experiment(setup: Setup) -> Findings:
     circuits = {
         LINEAR: setup.circuit,
         NONLINEAR: nonlinear,
-        SIGNED: variant(nonlinear, dale=True),
+        SIGNED: nonlinear.as_group(SIGNED, dale=True),
         FROZEN: nonlinear,
     }
     courses = []
     for task, circuit in circuits.items():
         aligning = saved if task == LINEAR else Group.fresh(setup, circuit)
         exact, shallow = (
-            Group.fresh(setup, variant(circuit, feedback=kind)) for kind in ("mirror", "none")
+            Group.fresh(setup, circuit.as_group(name, feedback=kind))
+            for name, kind in (("backpropagation", "mirror"), ("shallow", "none"))
         )
         frozen = forward_names(p)[-1] if task == FROZEN else ()
         exact.frozen = (*frozen, _last_feedback(circuit)) if frozen else ()
         aligning.frozen = shallow.frozen = frozen
         courses.append([_course(group, task) for group in (exact, aligning, shallow)])
     delayed = [
-        _course(Group.fresh(setup, variant(nonlinear, feedback_delay=steps)), NONLINEAR, HOLD)
+        _course(
+            Group.fresh(setup, nonlinear.as_group("delayed", feedback_delay=steps)), NONLINEAR, HOLD
+        )
         for steps in range(HOLD + 1)
     ]
     error, degrees = np.moveaxis(np.array(courses), 2, 0)
@@ -102,7 +102,7 @@ def experiment(setup: Setup) -> Findings:
             "delay": ("delay", np.arange(HOLD + 1) * 1000 * float(p.dt), MS),
         },
     )
-    notes = continuation(setup, "feedback alignment on the linear task")
+    notes = setup.continuation("feedback alignment on the linear task")
     return Findings(data, saved.states, notes)
 
 
@@ -116,10 +116,14 @@ def _course(group: Group, task: str, hold: int = 1) -> Array:
     make, block = (
         (Function.linear, p.block) if task == LINEAR else (Function.nonlinear, p.nonlinear_block)
     )
-    sources = generators(setup, "function")
+    sources = setup.generators("function", from_birth=True)
     functions = [make(rng, p.inputs, p.outputs) for rng in sources]
     probes = [f.examples(rng, PROBES) for f, rng in zip(functions, sources, strict=True)]
-    streams = list(zip(functions, generators(setup, "examples", lasting=False), strict=True))
+
+    def skip_block(rng: np.random.Generator) -> None:
+        functions[0].examples(rng, block)
+
+    streams = list(zip(functions, resumed(setup, "examples", skip_block), strict=True))
     group.step_size = 1 / hold
     course = [_probe(group, probes, hold)]
     for _ in range(p.trials):

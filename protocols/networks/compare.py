@@ -26,10 +26,8 @@ from triloop.protocols.networks.lab import (
     NO_FEEDBACK,
     Group,
     Training,
-    continuation,
-    generators,
+    resumed,
 )
-from triloop.protocols.networks.variants import variant
 from triloop.protocols.setup import PERCENT, Findings, Setup
 from triloop.tasks.examples import Examples
 from triloop.tasks.files import FILE_SETTINGS, FileSettings, Text
@@ -96,8 +94,11 @@ class CompareParameters(FileSettings, Training, LayeredParameters):
             return dict(zip(("inputs", "outputs"), DIGITS_SHAPE, strict=True))
         return _sizes(self.table())
 
-    def check(self) -> None:
-        super().check()
+    def unused(self, continued: bool) -> dict[str, str]:
+        """The feedback-alignment learner has random feedback."""
+        return {k: why for k, why in super().unused(continued).items() if k != "feedback_range"}
+
+    def check_experiment(self) -> None:
         self.require("compare-learners", **self.derived(), feedback="mirror", fan_in=0)
         if not self.hidden:
             raise InputError(
@@ -123,7 +124,7 @@ def _learners(circuit: Circuit, p: Any, table: Labelled) -> dict[str, Circuit]:
     }
     changes = (PRESETS[name] for name in ("backpropagation", "feedback-alignment"))
     return {
-        name: variant(circuit, **sizes, **own)
+        name: circuit.as_group(name, **sizes, **own)
         for name, own in zip(LEARNERS, (PRESETS["delta"], granule, *changes), strict=True)
     }
 
@@ -134,11 +135,12 @@ def experiment(setup: Setup) -> Findings:
     saved = Group.saved(
         setup, rows * (p.inputs + p.outputs) + PROBES * max(p.granule_cells, *p.hidden)
     )
-    parities = list(map(noisy_parity, generators(setup, "parity")))
+    parities = list(map(noisy_parity, setup.generators("parity", from_birth=True)))
     results = []
     for task, tables in (DATA, [table] * setup.subjects), (PARITY, parities):
         splits = [
-            own.split(rng) for own, rng in zip(tables, generators(setup, "split"), strict=True)
+            own.split(rng)
+            for own, rng in zip(tables, setup.generators("split", from_birth=True), strict=True)
         ]
         row = []
         for name, circuit in _learners(setup.circuit, p, tables[0]).items():
@@ -154,7 +156,7 @@ def experiment(setup: Setup) -> Findings:
     right = 100 - data.error.sel(task=DATA).isel(trial=-1).mean("subject")
     scores = ", ".join(f"{name} {float(right.sel(learner=name)):.1f}%" for name in LEARNERS)
     notes = [f"Held-out accuracy: {scores}."]
-    notes += continuation(setup, "backpropagation on the data")
+    notes += setup.continuation("backpropagation on the data")
     data = data.assign_attrs(data_name=Path(p.data).name)
     return Findings(data, saved.states, notes)
 
@@ -187,7 +189,7 @@ def _course(group: Group, splits: Sequence[Split]) -> Array:
     """The share of held-out examples whose most active output is wrong, after each trial."""
     training, tests = zip(*splits, strict=True)
     wanted = np.array([test.targets.argmax(axis=1) for test in tests])
-    orders, size = generators(group.setup, "order", lasting=False), len(training[0])
+    size = len(training[0])
 
     def error() -> Array:
         return 100 * np.mean(
@@ -197,7 +199,7 @@ def _course(group: Group, splits: Sequence[Split]) -> Array:
     def shuffled(rng: np.random.Generator) -> Array:
         return np.concatenate([rng.permutation(size) for _ in range(ceil(FEWEST_EXAMPLES / size))])
 
-    errors = [error()]
+    errors, orders = [error()], resumed(group.setup, "order", shuffled)
     for _ in range(group.setup.parameters.trials):
         group.train([own[shuffled(rng)] for own, rng in zip(training, orders, strict=True)])
         errors.append(error())

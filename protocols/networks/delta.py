@@ -20,10 +20,8 @@ from triloop.plasticity.error_correction import Descent, supervised_hebb
 from triloop.protocols.networks.lab import (
     Group,
     Training,
-    generators,
     sampled,
 )
-from triloop.protocols.networks.variants import variant
 from triloop.protocols.setup import PERCENT, Findings, Setup
 from triloop.tasks.examples import Examples, noisy_regression, overlapping
 
@@ -47,8 +45,7 @@ class DeltaParameters(Training, LayeredParameters):
     def derived(self) -> dict[str, int]:
         return {"examples": 3 * self.inputs, "patterns": min(10, (self.inputs + 1) // 2)}
 
-    def check(self) -> None:
-        super().check()
+    def check_experiment(self) -> None:
         self.require("delta-rule", hidden=(), output_activation="linear", biases=False)
         assert self.patterns is not None
         if self.patterns > self.inputs:
@@ -58,15 +55,15 @@ class DeltaParameters(Training, LayeredParameters):
 def experiment(setup: Setup) -> Findings:
     data, states = _regression(setup)
     data = data.merge(_one_example(setup)).merge(_associations(setup))
-    return Findings(data, states)
+    return Findings(data, states, setup.continuation("the regression"))
 
 
 def _one_example(setup: Setup) -> xr.Dataset:
     p, errors = setup.parameters, []
-    naive = Group.fresh(setup, variant(setup.circuit, momentum=0))
+    naive = Group.fresh(setup, setup.circuit.as_group("one example", momentum=0))
     examples = [
         Examples(rng.normal(size=(1, p.inputs)), np.ones((1, p.outputs)))
-        for rng in generators(setup, "example")
+        for rng in setup.generators("example", from_birth=True)
     ]
     for step in STEPS:
         # The example's length sets η‖x‖², and the rate stays the user's.
@@ -84,10 +81,13 @@ def _regression(setup: Setup) -> tuple[xr.Dataset, list[State]]:
     p = setup.parameters
     saved = Group.saved(setup, (p.trials + p.examples) * p.inputs * p.outputs)
     other = "example" if p.updates == "sweep" else "sweep"
-    groups = {p.updates: saved, other: Group.fresh(setup, variant(setup.circuit, updates=other))}
+    groups = {
+        p.updates: saved,
+        other: Group.fresh(setup, setup.circuit.as_group(f"updates each {other}", updates=other)),
+    }
     examples = [
         noisy_regression(rng, p.examples, p.inputs, p.outputs)
-        for rng in generators(setup, "regression")
+        for rng in setup.generators("regression", from_birth=True)
     ]
     exact = np.array([np.linalg.lstsq(e.inputs, e.targets)[0].ravel() for e in examples])
     kept, key = sampled(p.trials), f"{PATHWAY}.w"
@@ -114,7 +114,7 @@ def _regression(setup: Setup) -> tuple[xr.Dataset, list[State]]:
 def _associations(setup: Setup) -> xr.Dataset:
     """Hebb's rule sees each pattern once, at the rate that stores orthogonal ones exactly."""
     p = setup.parameters
-    blank = variant(setup.circuit, weight_range=0)
+    blank = setup.circuit.as_group("associations", weight_range=0)
     hebbian = blank.with_rule(PATHWAY, supervised_hebb(Descent(1))).with_parts(
         Wire("output_error.target", "output.target")
     )
@@ -123,7 +123,7 @@ def _associations(setup: Setup) -> xr.Dataset:
     for overlap in overlaps:
         examples = [
             overlapping(rng, p.patterns, p.inputs, p.outputs, overlap)
-            for rng in generators(setup, "patterns")
+            for rng in setup.generators("patterns", from_birth=True)
         ]
         for naive, sweeps in learners:
             group = replace(naive)

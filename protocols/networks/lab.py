@@ -1,6 +1,6 @@
 """A group of networks on the bench: trained and tested alike, whatever its kind."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,7 +10,7 @@ from triloop.circuits import Circuit
 from triloop.core.errors import DivergenceError, InputError
 from triloop.core.parameters import OURS, Parameters, parameter
 from triloop.core.protocol import NO_LEARNING_CONTROL, Control
-from triloop.core.state import Array, State
+from triloop.core.state import Array, State, Streams
 from triloop.engine import Phase
 from triloop.protocols.outcomes import Outcomes
 from triloop.protocols.runner import Runner
@@ -72,7 +72,7 @@ class Group:
 
     def run(self, phases: Sequence[Phase], learning: bool = True) -> Outcomes:
         """One phase for each subject. Without learning, it leaves no mark on them."""
-        size = self.step_size * (learning and self.setup.parameters.learning)
+        size = self.step_size * learning
         sizes = {
             switch: size * (switch.partition(".")[0] not in self.frozen)
             for switch in self.circuit.learning_off()
@@ -103,16 +103,15 @@ class Group:
         return Phase(sweeps, duration, drive=examples.as_drive(), **options)
 
 
-def generators(setup: Setup, name: str, lasting: bool = True) -> list[np.random.Generator]:
-    """One for each subject. A lasting one draws the same again when a run is continued."""
-    if not lasting and setup.earlier:
-        name += f" {int(setup.earlier.state.trials_done[0])}"
-    return setup.generators(name, from_birth=lasting)
-
-
-def continuation(setup: Setup, what: str) -> list[str]:
-    """A note for a continued run, in which the learners no longer have had the same training."""
-    return [f"Only {what} was continued. The others started afresh."] * bool(setup.earlier)
+def resumed(
+    setup: Setup, name: str, one_trial: Callable[[np.random.Generator], object]
+) -> list[np.random.Generator]:
+    """For each subject, a generator that has made the draws of the trials before this run."""
+    found = [Streams(setup.seed, subject)(name) for subject in range(setup.subjects)]
+    for rng in found:
+        for _ in range(int(setup.earlier.state.trials_done[0]) if setup.earlier else 0):
+            one_trial(rng)
+    return found
 
 
 def sampled(trials: int) -> Array:

@@ -23,10 +23,8 @@ from triloop.protocols.networks.lab import (
     SQUARED,
     Group,
     Training,
-    continuation,
     sampled,
 )
-from triloop.protocols.networks.variants import variant
 from triloop.protocols.setup import MS, PERCENT, Findings, Setup
 from triloop.tasks import gradients
 from triloop.tasks.episodes import delayed_response, periodic
@@ -62,8 +60,7 @@ class TemporalParameters(Training, RecurrentParameters):
     def steps(self, time: Quantity) -> int:
         return round(float(time / self.dt))
 
-    def check(self) -> None:
-        super().check()
+    def check_experiment(self) -> None:
         self.require("temporal-credit", inputs=1, outputs=1)
         for name, fewest in ("cue", 1), ("response", 1), ("period", 9):
             if self.steps(getattr(self, name)) < fewest:
@@ -90,7 +87,7 @@ def experiment(setup: Setup) -> Findings:
 
     groups = {
         LOCAL: saved,
-        RANDOM: Group.fresh(setup, variant(setup.circuit, feedback="random")),
+        RANDOM: Group.fresh(setup, setup.circuit.as_group(RANDOM, feedback="random")),
         READOUT: replace(naive, frozen=PATHWAYS[:2]),
     }
     curves = [*(_train(group, wave) for group in groups.values()), _exactly(naive, wave)]
@@ -128,9 +125,14 @@ def experiment(setup: Setup) -> Findings:
             "delayed_time": _times("delayed_time", len(pulses[-1]), p.dt),
         },
     )
-    notes = continuation(setup, "the local trace on the periodic target")
+    notes = setup.continuation("the local trace on the periodic target")
     if not (np.isfinite(data.delay_error).all() and np.isfinite(data.periodic_error).all()):
         notes.append("Backpropagation through time diverged. Try a lower learning_rate.")
+    if setup.circuit.edits or setup.circuit.later:
+        notes.append(
+            "Backpropagation through time and the exact gradients are no circuits, so no change "
+            "reaches them. Gradients are followed in the network at rest, without any stimulus."
+        )
     return Findings(data.merge(_gradients(setup)), saved.states, notes)
 
 
@@ -188,7 +190,7 @@ def _gradients(setup: Setup) -> xr.Dataset:
     )
     measured, exact = [], []
     for gain in p.gains:
-        group = Group.fresh(setup, variant(setup.circuit, gain=gain))
+        group = Group.fresh(setup, setup.circuit.as_group("gradients", gain=gain))
         outcomes = group.run([phase] * setup.subjects, learning=False)
         left = outcomes.per_step("output.activity") / NUDGE
         scale = np.linalg.norm(group.weights("readout"), axis=1)

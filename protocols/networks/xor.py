@@ -20,10 +20,8 @@ from triloop.protocols.networks.lab import (
     WORST,
     Group,
     Training,
-    continuation,
     sampled,
 )
-from triloop.protocols.networks.variants import variant
 from triloop.protocols.setup import Findings, Setup
 from triloop.tasks.examples import mirror_symmetry, truth_table
 
@@ -42,8 +40,7 @@ class XorParameters(Training, LayeredParameters):
     inputs: int = parameter(6, "bits of the symmetry task", RUMELHART, ge=2, le=12)
     trials: int = parameter(10_000, "sweeps through all patterns", OURS, ge=1)
 
-    def check(self) -> None:
-        super().check()
+    def check_experiment(self) -> None:
         self.require("xor", outputs=1, fan_in=0)
         if not self.hidden:
             raise InputError("xor needs a hidden layer. It runs the perceptron beside it.")
@@ -52,8 +49,8 @@ class XorParameters(Training, LayeredParameters):
 def experiment(setup: Setup) -> Findings:
     p = setup.parameters
     saved = Group.saved(setup, 2 * len(TASKS) * p.trials)
-    perceptron = variant(
-        setup.circuit,
+    perceptron = setup.circuit.as_group(
+        "perceptron",
         **PRESETS["perceptron"],
         inputs=2,
         momentum=0,
@@ -61,7 +58,7 @@ def experiment(setup: Setup) -> Findings:
         loss="squared",
     )
     xor, symmetry = truth_table(np.logical_xor), mirror_symmetry(p.inputs)
-    network = Group.fresh(setup, variant(setup.circuit, inputs=2))
+    network = Group.fresh(setup, setup.circuit.as_group(XOR, inputs=2))
     runs = (
         (Group.fresh(setup, perceptron), truth_table(np.logical_and)),
         (Group.fresh(setup, perceptron), xor),
@@ -95,7 +92,7 @@ def experiment(setup: Setup) -> Findings:
     )
     solved = data.solved.sum("subject").values
     note = f"Of {setup.subjects} networks, {solved[2]} solved XOR and {solved[3]} symmetry."
-    notes = [note, *continuation(setup, "the symmetry task")]
+    notes = [note, *setup.continuation("the symmetry task")]
     return Findings(data, saved.states, notes)
 
 

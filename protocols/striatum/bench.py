@@ -76,26 +76,24 @@ class Bench:
 
     def wired(self, features: Array, **parameters: Any) -> Circuit:
         """`features` has a row for each state."""
+        circuit = self.setup.circuit
         if parameters:
             parameters |= {"features": features.shape[1], "chain": ((0,),), "chain_rewards": (0,)}
-        return (
-            self.setup.circuit.with_parameters(**parameters)
-            .with_parts(
-                *world(len(features)),
-                Pathway("senses", "place", "cortex.excitation", features, transmits="here"),
-                Pathway("pay", "events", "reward.stimulus", 1.0, transmits="payoff"),
-                Pathway("restart", "events", "cortex.episode_start", 1.0, transmits="starts"),
-                Wire("dopamine.activity", "events.watched"),
-            )
-            .with_driven(STEP_SIZE)
-        )
+            circuit = circuit.as_group("the fixed examples", **parameters)
+        return circuit.with_parts(
+            *world(len(features)),
+            Pathway("senses", "place", "cortex.excitation", features, transmits="here"),
+            Pathway("pay", "events", "reward.stimulus", 1.0, transmits="payoff"),
+            Pathway("restart", "events", "cortex.episode_start", 1.0, transmits="starts"),
+            Wire("dopamine.activity", "events.watched"),
+        ).with_driven(STEP_SIZE)
 
     def phase(
         self, walk: Walk, step_size: Any = 1.0, scale: float | None = None, **options: Any
     ) -> Phase:
         p = self.setup.parameters
         drive = walk.as_drive(p.reward_scale if scale is None else scale)
-        drive[STEP_SIZE] = np.broadcast_to(step_size * p.learning, walk.state.size)
+        drive[STEP_SIZE] = np.broadcast_to(step_size, walk.state.size)
         return Phase(options.pop("trials", 1), walk.state.size * p.dt, drive=drive, **options)
 
     def run(self, circuit: Circuit, phases: Sequence[Phase], start: float = 0.0) -> Outcomes:

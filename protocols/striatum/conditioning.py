@@ -14,12 +14,21 @@ from triloop.core.errors import InputError
 from triloop.core.parameters import OURS, parameter, read_toml
 from triloop.core.paths import user_path
 from triloop.core.protocol import NO_LEARNING, Control, Protocol
-from triloop.core.state import Array, Streams
+from triloop.core.state import Array
 from triloop.core.units import Number
 from triloop.figures.conditioning import draw
 from triloop.protocols.setup import Findings, Setup
 from triloop.protocols.striatum.pavlov import Chamber, PavlovParameters, Trials, pavlov_protocol
-from triloop.tasks.designs import Design, Trial, checked, cues_of, schedule, trial_count
+from triloop.tasks.designs import (
+    Design,
+    Trial,
+    checked,
+    cues_of,
+    require_no_words,
+    schedule,
+    stimulates,
+    trial_count,
+)
 
 UNPAIRED_MS = 2500
 """From the reward's time to a stimulation between trials."""
@@ -46,15 +55,20 @@ class DesignParameters(PavlovParameters):
 
     @classmethod
     def read_files(cls, values: dict[str, Any]) -> dict[str, Any]:
-        is_file = isinstance(values.get("design"), str | os.PathLike)
-        return (
-            values | {"design": read_toml(user_path(values["design"], "design"))}
-            if is_file
-            else values
-        )
+        if "design" not in values:
+            return values
+        design = values["design"]
+        if isinstance(design, str | os.PathLike):
+            design = read_toml(user_path(design, "design"))
+        require_no_words(checked(design))
+        return values | {"design": design}
 
     def derived(self) -> dict[str, Any]:
         return super().derived() | {"cues": cues_of(self.design)}
+
+    def unused(self, continued: bool) -> dict[str, str]:
+        unlit = {} if stimulates(self.design) else {"stimulation": "unless a trial has stimulate="}
+        return super().unused(continued) | unlit
 
     def check(self) -> None:
         super().check()
@@ -71,12 +85,19 @@ def experiment(setup: Setup) -> Findings:
         saved = setup.earlier.parameters.get("cues")
         raise InputError(f"The saved networks know the cues {saved}, and this design has {p.cues}.")
     chamber = Chamber(setup, (UNPAIRED_MS + 500) * ms, trial_count(p.design, p.trials))
+    orders = {group: setup.generators(f"trials of {group}") for group in p.design}
     schedules = [
-        schedule(phases, Streams(setup.seed, k)(f"trials of {group}"), p.trials)
+        schedule(phases, orders[group][k], p.trials)
         for k in range(setup.subjects)
         for group, phases in p.design.items()
     ]
-    states = [state for state in chamber.states for _ in p.design]
+    unsaved = _unsaved_groups(setup)
+    naive = setup.newborn(chamber.circuit) if unsaved else chamber.states
+    states = [
+        fresh if group in unsaved else own
+        for own, fresh in zip(chamber.states, naive, strict=True)
+        for group in p.design
+    ]
     tables = [_as_trials(chamber, trials) for trials in schedules]
     outcomes = chamber.run(states, tables, ["value.level"], "conditioning")
     values = [chamber.mean(o.each_step["value.level"][..., 0], 0, chamber.delay) for o in outcomes]
@@ -101,7 +122,18 @@ def experiment(setup: Setup) -> Findings:
     )
     data["response"] = (1 + np.tanh(p.response_slope * (data.value - p.response_threshold) / 2)) / 2
     data = data.assign_coords(trial=1 + np.arange(data.sizes["trial"]))
-    return Findings(data, outcomes.states[:: len(p.design)], _probe_notes(data))
+    notes = _probe_notes(data)
+    if setup.earlier:
+        notes.append("The design started from its first phase, with fresh draws.")
+    if unsaved:
+        notes.append(f"These groups were not saved, and started afresh: {'; '.join(unsaved)}.")
+    return Findings(data, outcomes.states[:: len(p.design)], notes)
+
+
+def _unsaved_groups(setup: Setup) -> list[str]:
+    """The saved run's other groups. With its first group's training, they would be no controls."""
+    had = list(setup.earlier.parameters.get("design", ())) if setup.earlier else []
+    return [group for group in setup.parameters.design if group in had[1:]]
 
 
 def _probe_notes(data: xr.Dataset) -> list[str]:

@@ -61,10 +61,10 @@ def experiment(setup: Setup) -> Findings:
     circuit = with_task(setup.circuit)
     simulator, states = setup.start(circuit)
     recorded = ["excitatory.w", "rewarder.spikes", "cortex.spikes"]
-    phase = Phase(p.trials, BLOCK, setup.held, each_trial=recorded, elements={"excitatory.w": 1})
+    phase = Phase(p.trials, BLOCK, each_trial=recorded, elements={"excitatory.w": 1})
     outcomes = simulator.run(states, phase)
     final = outcomes.states
-    (sample,) = simulator.run(final[:1], Phase(1, RASTER, setup.held, each_step=["cortex.spikes"]))
+    (sample,) = simulator.run(final[:1], Phase(1, RASTER, each_step=["cortex.spikes"]))
     steps, cells = np.nonzero(np.diff(sample.each_step["cortex.spikes"][0], axis=0))
 
     def per_block(key: str) -> Array:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from brian2 import Hz, second
+from brian2 import second
 
 from triloop.core.claims import Claim, mean_within
 from triloop.core.parameters import OURS, parameter
@@ -83,14 +83,16 @@ def experiment(setup: Setup) -> Findings:
         "Dopamine cannot fall below 0 Hz, which clips negative errors: a reward that comes half "
         f"of the time is valued at {0.5 + float(bias):.2f}."
     )
-    return Findings(data.assign_attrs(delay_ms=due), trained, [note] * p.learning)
+    notes = [note] if p.learning else []
+    notes += setup.continuation("the group with a certain reward")
+    return Findings(data.assign_attrs(delay_ms=due), trained, notes)
 
 
-def _rates(chamber: Chamber, outcomes: Outcomes) -> Array:
+def _rates(outcomes: Outcomes) -> Array:
     """The dopamine cells' mean rate in Hz, by run, trial and step."""
     level = outcomes.per_step("release.level")[..., 0]
-    rate = float(chamber.p.dopamine_baseline / Hz) + float(chamber.p.dopamine_gain / Hz) * level
-    return np.asarray(np.round(rate, 9) + 0.0)
+    rest, gain = (outcomes.parameter(f"dopamine_{it}")[..., None] for it in ("baseline", "gain"))
+    return np.asarray(np.round(rest + gain * level, 9) + 0.0)
 
 
 def _binned(chamber: Chamber, samples: Array) -> tuple[Array, Array]:
@@ -107,12 +109,12 @@ def _probes(chamber: Chamber, conditions: dict[str, tuple[list[State], float]]) 
     for k in range(subjects):
         for n, (group, time) in enumerate(conditions.values()):
             # Each condition gets noise of its own.
-            states.append(replace(group[k], trials_done=group[k].trials_done + n * p.repeats))
+            states.append(replace(group[k], streams=replace(group[k].streams, copy=n)))
             reward = np.full(p.repeats, float(np.isfinite(time)))
             trials.append(Trials(reward, reward_time=np.nan_to_num(time), learning=0))
     outcomes = chamber.run(states, trials, record, "probing")
     shape = (subjects, len(conditions))
-    times, rate = _binned(chamber, _rates(chamber, outcomes).mean(axis=1))
+    times, rate = _binned(chamber, _rates(outcomes).mean(axis=1))
     data = xr.Dataset(
         {
             "dopamine": (("subject", "condition", "time"), rate.reshape(*shape, -1), HZ),
@@ -135,9 +137,9 @@ def _probes(chamber: Chamber, conditions: dict[str, tuple[list[State], float]]) 
 def _training(chamber: Chamber, outcomes: Outcomes, rewards: Array) -> xr.Dataset:
     """Arrays are by group, subject, trial and step. The last group has no time cells."""
     due = chamber.delay
-    rate = _rates(chamber, outcomes).reshape(*rewards.shape, -1)[:-1]
+    rate = _rates(outcomes).reshape(*rewards.shape, -1)[:-1]
     value = outcomes.per_step("value.level")[..., 0].reshape(*rewards.shape, -1)[:-1]
-    rest = float(chamber.p.dopamine_baseline / Hz)
+    rest = outcomes.parameter("dopamine_baseline").reshape(rewards.shape)[:-1]
     to_cue, to_reward = (chamber.mean(rate, t, t + RESPONSE_MS) - rest for t in (0, due))
     # The last time cell that is active for its whole length before the reward.
     width = min(TIME.number(chamber.p.time_resolution), due)

@@ -115,7 +115,7 @@ class Chamber:
             0, self.p.subject_spread
         )
         for switch in self.circuit.learning_off():
-            tables[switch] = column(trials.learning) * self.p.learning * aptitude
+            tables[switch] = column(trials.learning) * aptitude
         return tables
 
 

@@ -38,11 +38,17 @@ def experiment(setup: Setup) -> Findings:
     note = (
         f"With rewards unscaled, dopamine's floor biases the chain's values by {float(bias):+.0%}."
     )
-    return Findings(
-        data,
-        states,
-        [note] * setup.parameters.learning,
-    )
+    notes = [note] if setup.parameters.learning else []
+    notes += setup.continuation("the chain with diminishing steps", schedule_restarts=True)
+    return Findings(data.assign_attrs(transitions_before=_transitions_before(setup)), states, notes)
+
+
+def _transitions_before(setup: Setup) -> int:
+    """Those of the runs that this one continues. The steps go on diminishing from there."""
+    if not setup.earlier:
+        return 0
+    last, walks = setup.earlier.parameters["transitions"], int(setup.earlier.state.trials_done[0])
+    return int(setup.earlier.data.attrs.get("transitions_before", (walks - 1) * last) + last)
 
 
 def _diminishing(steps: int, states: int, done: int = 0) -> Array:
@@ -69,7 +75,7 @@ def _any_chain(bench: Bench) -> tuple[xr.Dataset, list[State]]:
         starts += [fresh[k], state, fresh[k]]
         phases += [
             phase(),
-            phase(sizes(state.trials_done * p.transitions)),
+            phase(sizes(_transitions_before(setup))),
             phase(sizes(), scale=1),
         ]
     outcomes = simulator.run(starts, phases)

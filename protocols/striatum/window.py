@@ -52,16 +52,22 @@ def experiment(setup: Setup) -> Findings:
         Phase(
             p.trials,
             duration,
-            setup.held
-            | {"dopamine.burst_start": start, "dopamine.burst_stop": start + p.burst_duration},
+            {"dopamine.burst_start": start, "dopamine.burst_stop": start + p.burst_duration},
             each_trial=["corticostriatal.w"],
         )
         for start in PAIRING_START + delays * ms
     ]
-    outcomes = simulator.run([state for state in states for _ in delays], phases * len(states))
+    others = setup.other_groups(simulator, states)
+    starts = [
+        own if k == 0 else other
+        for own, other in zip(states, others, strict=True)
+        for k in range(delays.size)
+    ]
+    outcomes = simulator.run(starts, phases * len(states))
     weights = outcomes.per_trial("corticostriatal.w")[..., 0]
     weights = weights.reshape(len(states), delays.size, -1)
-    before = np.array([np.ravel(state.values["corticostriatal.w"]) for state in states])
+    before = np.array([np.ravel(state.values["corticostriatal.w"]) for state in starts])
+    before = before.reshape(len(states), delays.size)
     data = xr.Dataset(
         {
             "weight": (("subject", "delay", "trial"), weights),
@@ -76,7 +82,7 @@ def experiment(setup: Setup) -> Findings:
             "trial": 1 + np.arange(p.trials),
         },
     )
-    return Findings(data, outcomes.states[:: delays.size])
+    return Findings(data, outcomes.states[:: delays.size], setup.continuation("the first delay"))
 
 
 def claims(data: xr.Dataset) -> list[Claim]:

@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from triloop.core.threads import import_brian2_in_any_thread
+
 if TYPE_CHECKING:
     from triloop.api import load, run
     from triloop.catalog import get_protocol, list_protocols
@@ -46,6 +48,7 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'triloop' has no attribute {name!r}")
+    import_brian2_in_any_thread()
     return getattr(import_module(f"triloop.{_HOMES[name]}"), name)
 
 

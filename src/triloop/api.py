@@ -12,14 +12,16 @@ from triloop.core.errors import InputError
 from triloop.core.folder import require_usable
 from triloop.core.limits import explaining_lack_of_memory
 from triloop.core.paths import user_path
-from triloop.core.progress import Progress, no_progress
+from triloop.core.progress import Progress, reporting_to
 from triloop.core.result import Result, read_result
+from triloop.core.threads import import_brian2_in_any_thread
 
 if TYPE_CHECKING:
     from triloop.circuits import Circuit
     from triloop.core.protocol import Protocol
 
 Folder = str | os.PathLike[str]
+Named = str | Sequence[str] | Mapping[str, Any] | None
 
 
 @collecting_rarely()
@@ -29,15 +31,15 @@ def run(
     /,
     *,
     preset: str | None = None,
-    config: Folder | None = None,
+    config: Folder | Mapping[str, Any] | None = None,
     seed: int | None = None,
     subjects: int | None = None,
     from_: Folder | Result | None = None,
-    lesion: str | Sequence[str] = (),
-    stimulate: str | Sequence[str] = (),
-    then: Mapping[str, Any] | None = None,
+    lesion: Named = None,
+    stimulate: Named = None,
+    then: Named = None,
     from_trial: int | None = None,
-    record: str | Sequence[str] = (),
+    record: str | Sequence[str] | None = None,
     record_trials: int | Sequence[int] | str | None = None,
     control: str | None = None,
     adapt: "Callable[[Circuit], Circuit] | None" = None,
@@ -47,21 +49,68 @@ def run(
     animate: bool = False,
     out: Folder | None = None,
     overwrite: bool = False,
-    progress: Progress = no_progress,
+    progress: Progress | None = None,
     **parameters: Any,
 ) -> Result:
     """Run a protocol and return its result. Nothing is written unless `out` names a folder.
 
-    `protocol` is a name from `list_protocols()`, a Python file or a `Protocol`. `from_` is a
-    result, or its folder, to continue from. `adapt` takes the circuit and returns a changed
-    one. `lesion` takes "NAME[=SHARE][@START:STOP]", and `stimulate` "NAME=AMPLITUDE" with the
-    same window. With `from_trial`, those and the parameters in `then` wait for that trial.
-    `record` names variables as "part.variable", to keep at every step of `record_trials`. Any
-    further keyword sets a parameter, as a quantity or as text such as "350ms".
+    Parameters
+    ----------
+    protocol : str, path or Protocol
+        A name from `list_protocols()`, a Python file, or a `Protocol`.
+    preset : str, optional
+        A named set of parameters. The protocol's first is the default.
+    config : path or mapping, optional
+        Parameters, as a TOML file or a dict. Keywords win over it.
+    seed, subjects : int, optional
+        The seed of all random numbers, and the number of independent networks.
+    from_ : path or Result, optional
+        A result to continue from.
+    lesion : str, list of str or mapping, optional
+        Each is "NAME[=SHARE][@START:STOP]". A mapping gives shares, as in `{"go": 0.5}`.
+    stimulate : str, list of str or mapping, optional
+        Each is "NAME=AMPLITUDE[@START:STOP]". A mapping gives amplitudes.
+    then : mapping, str or list of str, optional
+        Parameters that change at `from_trial`, by name or as "KEY=VALUE".
+    from_trial : int, optional
+        The trial at which the lesions, the stimuli and `then` begin.
+    record : str or list of str, optional
+        Variables, each "part.variable", to keep at every time step of `record_trials`.
+    record_trials : int, str or list of int, optional
+        The run's first trial by default.
+    control : str, optional
+        One of the protocol's controls.
+    adapt : callable, optional
+        Takes the circuit, and returns a changed one.
+    engine : {"native", "standalone", "numpy"}, optional
+    jobs : int, optional
+        Cores to use. The default is all that the machine, the container or the job allows.
+    quick : bool
+        A short run, to see that all works.
+    animate : bool
+        Also write an animation of the ACDC loop when the result is saved.
+    out : path, optional
+        A folder for the result.
+    overwrite : bool
+        Replace the result in `out`. Files that triloop did not write are kept.
+    progress : callable, optional
+        Called with a stage's name, and the share of it that is done or None.
+    **parameters
+        The protocol's parameters, as quantities or as text such as "350ms".
+
+    Raises
+    ------
+    InputError
+        If the request is wrong, or a change in it would have no effect.
+    SimulationError
+        If the run fails.
     """
-    from triloop.order import Order, require_whole_numbers
+    import_brian2_in_any_thread()
+    from triloop.order import Order, require_truths, require_whole_numbers
 
     require_whole_numbers(jobs=jobs)
+    require_truths(animate=animate, overwrite=overwrite)
+    progress = reporting_to(progress)
     order = Order.of(
         protocol,
         preset=preset,
@@ -81,6 +130,7 @@ def run(
         quick=quick,
         **parameters,
     )
+    order.interventions.require_something_to_begin()
     request = order.request()
     if animate and "action" not in request.circuit.populations:
         raise InputError(f"{order.protocol.name} has no animation: only the ACDC protocols do.")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from triloop.core.errors import InputError, require_known
 from triloop.core.paths import user_path
+from triloop.core.threads import import_brian2_in_any_thread
 
 if TYPE_CHECKING:
     from triloop.core.protocol import Protocol
@@ -64,6 +65,7 @@ def list_protocols() -> list[dict[str, str]]:
 
 def get_protocol(name: "str | os.PathLike[str] | Protocol") -> "Protocol":
     """A built-in protocol by name, or the one that a Python file names `protocol`."""
+    import_brian2_in_any_thread()
     if not isinstance(name, str | os.PathLike):
         from triloop.core.protocol import Protocol
 

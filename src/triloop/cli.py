@@ -19,6 +19,7 @@ from typer import Argument, Option
 from triloop.catalog import get_protocol, list_protocols
 from triloop.collecting import collect_rarely
 from triloop.core.errors import InputError, SimulationError
+from triloop.core.pairs import pairs
 from triloop.options import (
     Animate,
     Check,
@@ -30,7 +31,6 @@ from triloop.options import (
     Seed,
     Settings,
     keywords,
-    pairs,
     with_shared_options,
 )
 
@@ -178,8 +178,6 @@ def sweep_command(
         from triloop.sweeps.sweep import sweep
 
         varied = pairs(vary, "--vary")
-        if len(varied) < len(vary):
-            raise InputError("A key is varied twice. Give all its values in one --vary.")
         asked = keywords(options | {"scheduler": scheduler, "resume": resume}, run, sweep)
         result = sweep(protocol, varied, out=out, progress=progress, **asked)
     show_sweep(result)

@@ -23,4 +23,6 @@ def collecting_rarely() -> Iterator[None]:
     try:
         yield
     finally:
-        gc.set_threshold(*theirs)
+        # Another thread's run may have set it, and will restore it.
+        if theirs[0] != _OBJECTS_BETWEEN_COLLECTIONS:
+            gc.set_threshold(*theirs)

@@ -184,7 +184,7 @@ def describe(
 ) -> Description:
     """A diagram, populations, pathways, equations, parameters and controls."""
     chosen = get_protocol(protocol)
-    chosen = chosen.adapted(adapt) if adapt else chosen
+    chosen = chosen if adapt is None else chosen.adapted(adapt)
     request = resolve(chosen, parameters, preset)
     return Description(chosen, request.preset, request.circuit)
 
@@ -242,10 +242,9 @@ def _part(circuit: Circuit, name: str, facts: Sequence[str], values: Any) -> Par
     if known := [f"{k} = {v}" for k, v in values.items() if not callable(v) and np.size(v) <= 8]:
         lines.append(" ".join(f"with {', '.join(known)}".split()))
     if share := anatomy.lesions.get(name):
-        window = anatomy.lesion_windows.get(name)
-        lines.append(
-            f"lesion of {share:.0%}" + (" from {} to {}".format(*window) if window else "")
-        )
+        lines.append(f"lesion of {100 * share:g}%")
+    for share, start, stop in anatomy.lesion_windows.get(name, ()):
+        lines.append(f"lesion of {100 * share:g}% from {start} to {stop}")
     for it in (it for it in anatomy.stimuli if it.target.startswith(f"{name}.")):
         size = it.amplitude if np.size(it.amplitude) <= 8 else "by unit"
         lines.append(f"{it.name}: amplitude {size} from {it.start} to {it.stop}")

@@ -1,7 +1,7 @@
 """The options that `run` and `sweep` share on the command line."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from triloop.core.errors import InputError
+from triloop.core.pairs import pairs
 
 Name = Annotated[str, Argument(metavar="NAME|FILE.py", help="A protocol, or a file with one.")]
 Preset = Annotated[str | None, Option(help="A named set of parameters.")]
@@ -84,13 +85,3 @@ def keywords(options: dict[str, Any], *calls: Callable[..., Any]) -> dict[str, A
     if "then" in options:
         options["then"] = pairs(options["then"], "--then")
     return {key: value for key, value in options.items() if value is not None} | parameters
-
-
-def pairs(texts: Sequence[str] | None, option: str) -> dict[str, str]:
-    found = {}
-    for text in texts or ():
-        key, equals, value = (part.strip() for part in text.partition("="))
-        if not equals:
-            raise InputError(f"{option} takes KEY=VALUE, got {text!r}.")
-        found[key] = value
-    return found

@@ -3,12 +3,13 @@
 import json
 import numbers
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.metadata import version
 from typing import Any
 
+import numpy as np
 import xarray as xr
 
 from triloop import figures
@@ -71,11 +72,11 @@ class Order:
         seed: int | None = None,
         subjects: int | None = None,
         from_: Any = None,
-        lesion: str | Sequence[str] = (),
-        stimulate: str | Sequence[str] = (),
-        then: Mapping[str, Any] | None = None,
+        lesion: object = None,
+        stimulate: object = None,
+        then: object = None,
         from_trial: int | None = None,
-        record: str | Sequence[str] = (),
+        record: object = None,
         record_trials: Any = None,
         control: str | None = None,
         adapt: Callable[[Any], Any] | None = None,
@@ -85,8 +86,11 @@ class Order:
     ) -> "Order":
         """From the options of `triloop.run`."""
         chosen = get_protocol(protocol)
-        chosen = chosen.adapted(adapt) if adapt else chosen
-        configured = read_toml(user_path(config, "config")) if config else {}
+        chosen = chosen if adapt is None else chosen.adapted(adapt)
+        if config is None or isinstance(config, Mapping):
+            configured = {str(key): value for key, value in (config or {}).items()}
+        else:
+            configured = read_toml(user_path(config, "config"))
 
         def option(name: str, given: Any) -> Any:
             in_config = configured.pop(name, None)
@@ -94,9 +98,11 @@ class Order:
 
         preset, control = option("preset", preset), option("control", control)
         seed, subjects = option("seed", seed), option("subjects", subjects)
-        engine = option("engine", engine) or ENGINES[0]
+        engine = option("engine", engine)
+        engine = ENGINES[0] if engine is None else engine
         require_whole_numbers(seed=seed, subjects=subjects, from_trial=from_trial)
         require_known("engine", engine, ENGINES)
+        require_truths(quick=quick)
         earlier = from_ if from_ is None or isinstance(from_, Result) else read_result(from_)
         if earlier and "varied" in earlier.data.attrs:
             raise InputError("A sweep keeps no state to continue from. Run one point of it.")
@@ -105,13 +111,11 @@ class Order:
         if subjects is None:
             subjects = earlier.data.sizes["subject"] if earlier else chosen.subjects
             subjects = min(subjects, QUICK_SUBJECTS) if quick else subjects
-        recorded = tuple(dict.fromkeys(name for it in as_list(record) for name in as_list(it)))
+        names = () if record is None else record
+        recorded = tuple(dict.fromkeys(name for it in as_list(names) for name in as_list(it)))
         if record_trials is not None and not recorded:
             raise InputError("record_trials needs a variable to record.")
         first = int(earlier.state.trials_done[0]) + 1 if earlier else 1
-        lesions, stimuli = (
-            (it,) if isinstance(it, str) else tuple(it) for it in (lesion, stimulate)
-        )
         return cls(
             chosen,
             configured | parameters,
@@ -119,7 +123,7 @@ class Order:
             int(seed),
             int(subjects),
             earlier,
-            Interventions(lesions, stimuli, dict(then or {}), from_trial),
+            Interventions.of(lesion, stimulate, then, from_trial),
             control,
             engine,
             quick,
@@ -138,15 +142,13 @@ class Order:
         self, request: Request, jobs: int | None = None, progress: Progress = no_progress
     ) -> Finished:
         circuit, recorder = request.circuit, Recorder(self.record, self.record_trials)
-        how = self.engine, jobs, progress, self.earlier, recorder
+        how = self.engine, jobs, progress, self.earlier, recorder, self._repeats_experiment
         setup = Setup(circuit, self.seed, self.subjects, *how)
         findings = self.protocol.experiment(setup)
+        setup.require_windows_reached()
         last = setup.furthest_trial
-        notes = [*circuit.resolved.notes(), *findings.notes] + [
-            f"The change from trial {trial} on never came: the run has {last} trials."
-            for trial, _ in circuit.later
-            if trial > last
-        ]
+        notes = [*circuit.resolved.notes(), *request.notes, *findings.notes, *setup.notes]
+        notes += self._notes(last)
         data = findings.data.assign_coords(subject=range(self.subjects)).transpose("subject", ...)
         data = data.assign_attrs(
             format_version=FORMAT_VERSION,
@@ -154,12 +156,9 @@ class Order:
             preset=request.preset,
             engine=self.engine,
             seed=self.seed,
-            parameters=json.dumps(circuit.resolved.as_json()),
-            derived=json.dumps([name for name, value in circuit.parameters if value is None]),
-            changed=json.dumps(request.changed),
-            lesions=json.dumps(request.lasting_lesions),
+            **request.attributes(),
             interventions=json.dumps([*self.interventions.lesions, *self.interventions.stimuli]),
-            later=json.dumps([change.as_json() for change in request.later]),
+            for_one_run=json.dumps(self.interventions.for_one_run),
             control=self.control or "",
             notes=json.dumps(notes),
             figure=figures.name_of(self.protocol.figure),
@@ -174,6 +173,25 @@ class Order:
             data = data.merge(recorder.dataset(findings.states, last), combine_attrs="override")
         return Finished(data, claims, lambda: setup.snapshot(findings.states))
 
+    @property
+    def _repeats_experiment(self) -> bool:
+        """An adapted protocol has another name, but keeps the figure."""
+        if not self.earlier:
+            return False
+        data, figure = self.earlier.data, figures.name_of(self.protocol.figure)
+        return bool(data.protocol == self.protocol.name or (figure and data.figure == figure))
+
+    def _notes(self, last_trial: int) -> list[str]:
+        notes, first = [], self.interventions.from_trial or 1
+        if self.earlier and 1 < first <= (done := int(self.earlier.state.trials_done.min())):
+            notes.append(
+                f"The saved run has {done} trials, so the change from trial {first} on holds from "
+                "the start of this one."
+            )
+        if missed := [str(trial) for trial in self.record_trials if trial > last_trial]:
+            notes.append(f"The run has {last_trial} trials. Not recorded: {', '.join(missed)}.")
+        return notes
+
 
 @cache
 def versions() -> str:
@@ -185,6 +203,13 @@ def _trials(given: Any) -> tuple[int, ...]:
     for trial in trials or [""]:
         require_whole_numbers(record_trials=trial)
     return tuple(sorted(set(map(int, trials))))
+
+
+def require_truths(**options: Any) -> None:
+    """The text "no" would count as true."""
+    for name, value in options.items():
+        if not isinstance(value, numbers.Integral | np.bool_ | None):
+            raise InputError(f"{name} must be True or False, got {value!r:.80}.")
 
 
 def require_whole_numbers(**options: Any) -> None:

@@ -17,8 +17,8 @@ from triloop.core.errors import InputError, SimulationError, require_known
 from triloop.core.folder import require_usable
 from triloop.core.limits import available_cores
 from triloop.core.paths import user_path
-from triloop.core.progress import Progress, no_progress
-from triloop.order import require_whole_numbers
+from triloop.core.progress import Progress, reporting_to
+from triloop.order import require_truths, require_whole_numbers
 from triloop.processes import LocalPool
 from triloop.report_page import is_a_report, write_page
 
@@ -86,15 +86,16 @@ def reproduce(
     seed: int | None = None,
     jobs: int | None = None,
     overwrite: bool = False,
-    progress: Progress = no_progress,
+    progress: Progress | None = None,
 ) -> Report:
     """Run all protocols, or `only` some, and write `index.html` in the folder `out`.
 
     A run that fails is reported there, and the others go on. A `quick` report runs no controls.
     """
     require_whole_numbers(seed=seed, jobs=jobs)
+    require_truths(quick=quick, overwrite=overwrite)
     names = [entry["name"] for entry in list_protocols()]
-    chosen = [only] if isinstance(only, str) else only
+    chosen = [only] if isinstance(only, str) else only or ()
     for name in chosen:
         require_known("protocol", name, names)
     page = user_path(out, "out") / PAGE
@@ -113,7 +114,7 @@ def reproduce(
         folder.mkdir(parents=True, exist_ok=True)
         report.page.unlink(missing_ok=True)
         with closing(LocalPool(jobs or available_cores())) as pool:
-            _run_all(pool, entries, folder, progress)
+            _run_all(pool, entries, folder, reporting_to(progress))
         write_page(report)
     except OSError as error:
         raise SimulationError(f"Could not write the report to {out}: {error}") from error

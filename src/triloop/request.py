@@ -2,13 +2,15 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from triloop import effects
 from triloop.circuits import Circuit
 from triloop.core.errors import InputError, require_known
 from triloop.core.protocol import Control, Protocol
 from triloop.core.result import Result
+from triloop.inheritance import ADAPTATION, CONTROL, OPTION, Inheritance, Lesions
 from triloop.interventions import Interventions
 
 
@@ -19,16 +21,30 @@ class Request:
     changed: list[str]
     """What differs from the preset, the control's own changes apart."""
     later: list[Interventions]
+    lesions: Lesions
+    before_adaptation: Mapping[str, Any]
+    """The parameters that an adaptation set, with the values that it was given."""
+    notes: tuple[str, ...]
 
-    @property
-    def lasting_lesions(self) -> dict[str, float]:
-        """Those that are not confined to a window, and so stay when the run is continued."""
-        anatomy = self.circuit.anatomy
-        return {
-            name: lost
-            for name, lost in anatomy.lesions.items()
-            if name not in anatomy.lesion_windows
+    def attributes(self) -> dict[str, str]:
+        """What a result records of the request."""
+        circuit = self.circuit
+        first = circuit.resolved.as_json()
+        stages = {trial: stage.resolved.as_json() for trial, stage in circuit.timeline()[1:]}
+        recorded = {
+            "parameters": first,
+            "later_parameters": {
+                trial: {name: value for name, value in values.items() if value != first[name]}
+                for trial, values in stages.items()
+            },
+            "derived": [name for name, value in circuit.parameters if value is None],
+            "before_adaptation": self.before_adaptation,
+            "changed": self.changed,
+            "lesions": circuit.anatomy.lesions,
+            "lesions_by_source": self.lesions,
+            "later": [change.as_json() for change in self.later],
         }
+        return {name: json.dumps(value) for name, value in recorded.items()}
 
 
 def resolve(
@@ -40,85 +56,94 @@ def resolve(
     control: str | None = None,
     quick: bool = False,
 ) -> Request:
-    """Later layers win: the preset, the saved run, quick, the overrides, the control."""
+    """Later layers win: the preset, the saved run, quick, and the overrides or the control."""
+    asked = Interventions() if interventions is None else interventions
+    chosen = control_of(protocol, control)
+    if asked.from_trial == 1:
+        for name in overrides.keys() & asked.then.keys():
+            raise InputError(f"{name} is both set and changed from trial 1. Give it once.")
+        overrides, asked = {**overrides, **asked.then}, replace(asked, then={})
+    read = protocol.parameters.read_files(dict(overrides))
+    inherited = Inheritance()
     if earlier:
-        _require_same_kind_of_circuit(protocol, earlier)
+        inherited = Inheritance.of(earlier, protocol, {*read, *chosen.set}, asked)
     preset = _preset(protocol, preset, earlier)
-    if control is not None:
-        require_known("control", control, protocol.controls)
-    chosen = protocol.controls[control] if control else Control("none")
-    values = dict(protocol.presets[preset])
-    if earlier:
-        values |= _saved_parameters(protocol, earlier)
+    defaults = {**protocol.presets[preset], **inherited.parameters}
     if quick:
-        values |= protocol.quick.get(preset, {})
-    values |= {**protocol.parameters.read_files(dict(overrides)), **chosen.set}
+        defaults |= protocol.quick.get(preset, {})
+    bare = protocol.circuit(protocol.parameters(**{**defaults, **read, **chosen.set}))
+    circuit = protocol.adapt(bare)
+    circuit.resolved.check_experiment()
+    given, adapted = bare.parameters.as_json(), circuit.parameters.as_json()
 
-    circuit = protocol.circuit(protocol.parameters(**values))
-    for adapt in protocol.adaptations:
-        circuit = adapt(circuit)
-        if not isinstance(circuit, Circuit):
-            raise InputError(f"An adaptation must return a circuit, but returned {circuit!r}.")
-    kept_lesions = json.loads(earlier.data.lesions) if earlier else {}
-    for part, share in kept_lesions.items():
-        circuit = circuit.lesion(part, share)
-    asked = interventions or Interventions()
-    # What began at a trial of the saved run goes on, as the count of trials does.
-    later = (
-        [Interventions(**it) for it in json.loads(earlier.data.attrs.get("later", "[]"))]
-        if earlier
-        else []
-    )
-    for change in (Interventions(chosen.lesions), *later, asked):
+    controlled = Interventions(chosen.lesions)
+    lesions: Lesions = {
+        ADAPTATION: circuit.anatomy.lesions,
+        CONTROL: controlled.lasting_lesions,
+        OPTION: {} if asked.from_trial else asked.lasting_lesions,
+    }
+    effects.require_values_to_act(protocol, bare, circuit, defaults, overrides, chosen, earlier)
+    kept = inherited.lesions_kept(lesions)
+    for lost in kept.values():
+        for part, share in lost.items():
+            circuit = circuit.lesion(part, share)
+    later = _in_order(inherited.later, asked.in_text(circuit))
+    for change in (controlled, *later, *([] if asked.from_trial else [asked])):
         circuit = change.applied_to(circuit)
-    later += [asked.in_text(circuit)] if asked.from_trial else []
+    effects.require_changes_to_act(circuit, chosen)
 
     usual = protocol.parameters(**protocol.presets[preset]).as_json()
-    actual = circuit.parameters.as_json()
-    changed = [name for name in usual if actual[name] != usual[name] and name not in chosen.set]
+    changed = [name for name in usual if adapted[name] != usual[name] and name not in chosen.set]
+    anatomy = circuit.anatomy
     others = {
         "adaptation": protocol.adaptations,
-        "lesion": set(circuit.anatomy.lesions) - set(chosen.lesions),
-        "stimulation": asked.stimuli,
-        "from_trial": later,
+        "lesion": anatomy.lesion_windows or anatomy.lesions != controlled.lasting_lesions,
+        "stimulation": asked.stimuli or any(change.stimuli for change in later),
+        "from_trial": any(change.from_trial != 1 for change in later),
         "from": earlier,
     }
-    changed += [name for name, given in others.items() if given]
-    return Request(preset, circuit, changed, later)
+    return Request(
+        preset,
+        circuit,
+        changed + [name for name, is_so in others.items() if is_so],
+        later,
+        {
+            source: {**kept.get(source, {}), **lesions.get(source, {})}
+            for source in {**lesions, **kept}
+        },
+        {name: value for name, value in given.items() if adapted[name] != value},
+        inherited.notes,
+    )
 
 
-def _require_same_kind_of_circuit(protocol: Protocol, earlier: Result) -> None:
-    """Judged with the saved parameters where they fit, as some of them add or remove a part."""
-    preset = protocol.presets.get(earlier.data.preset, next(iter(protocol.presets.values())))
-    try:
-        usual = protocol.circuit(
-            protocol.parameters(**{**preset, **_saved_parameters(protocol, earlier)})
+def control_of(protocol: Protocol, name: str | None) -> Control:
+    if name is None:
+        return Control("none")
+    require_known("control", name, protocol.controls)
+    return protocol.controls[name]
+
+
+def _in_order(saved: tuple[Interventions, ...], asked: Interventions) -> list[Interventions]:
+    """A command that is repeated to continue its own run makes each change once."""
+    if not asked.from_trial:
+        return list(saved)
+
+    def rest(change: Interventions) -> Interventions:
+        if change.from_trial != asked.from_trial:
+            return change
+        return replace(
+            change,
+            lesions=tuple(it for it in change.lesions if it not in asked.lesions),
+            stimuli=tuple(it for it in change.stimuli if it not in asked.stimuli),
         )
-    except InputError:
-        usual = protocol.circuit(protocol.parameters(**preset))
-    saved = json.loads(earlier.state.structure)
-    if missing := [name for name in usual.anatomy.parts if name not in saved]:
-        raise InputError(
-            f"{protocol.name} cannot continue from {earlier.data.protocol}, whose circuit has "
-            f"another structure: it has no {missing[0]}."
-        )
+
+    return [change for change in (*map(rest, saved), asked) if change]
 
 
 def _preset(protocol: Protocol, asked: str | None, earlier: Result | None) -> str:
     saved = str(earlier.data.preset) if earlier else None
-    preset = asked or saved or next(iter(protocol.presets))
+    preset = saved or next(iter(protocol.presets)) if asked is None else asked
     require_known("preset", preset, protocol.presets)
     if saved and preset != saved:
         raise InputError(f"Cannot continue with the preset {preset}: the saved run used {saved}.")
     return preset
-
-
-def _saved_parameters(protocol: Protocol, earlier: Result) -> dict[str, Any]:
-    """Those that followed from others then follow from them again, as for a new rhythm."""
-    derived = json.loads(earlier.data.derived)
-    left_out = () if earlier.data.protocol == protocol.name else protocol.own_parameters
-    return {
-        name: None if name in derived else value
-        for name, value in earlier.parameters.items()
-        if name in protocol.parameters.model_fields and name not in left_out
-    }

@@ -132,8 +132,9 @@ def test_a_table_without_a_header_loses_no_row(tmp_path):
     text = CLEAN.partition("\n")[2].replace("PV", "1").replace("SST", "3")
     assert read(tmp_path, text, label=3).features.tolist() == FEATURES
     assert read(tmp_path, text, label=3, ignore=1).features.shape == (8, 1)
+    assert read(tmp_path, text, label=1).features.tolist() == FEATURES
     with pytest.raises(InputError, match="in column 1 has 1 of the 8 rows"):
-        read(tmp_path, text, label=1)
+        read(tmp_path, text.replace(",1\n", ",7\n"), label=1)
     with pytest.raises(InputError, match="both a heading and a label"):
         read(tmp_path, text.replace(",1\n", ",target\n"), label=None)
     assert read(tmp_path, "0,1,2\n" + text, label=2).features.tolist() == FEATURES

@@ -14,6 +14,7 @@ import numpy as np
 from triloop.core.errors import InputError, require_known
 from triloop.core.units import as_list
 from triloop.order import Order, require_whole_numbers
+from triloop.request import control_of
 from triloop.tasks.files import is_a_file
 
 MOST_POINTS = 10**6
@@ -31,19 +32,25 @@ class Grid:
     @classmethod
     def of(cls, order: Order, vary: Mapping[str, Any]) -> "Grid":
         """Each value is checked here, so that a mistake does not wait for its turn."""
+        if not isinstance(vary, Mapping):
+            raise InputError(f"vary is a dict of names and their values, got {vary!r:.80}.")
         if not vary:
             raise InputError("A sweep needs something to vary, as in --vary KEY=A,B,C.")
         listed = {key: _values(values) for key, values in vary.items()}
         if (count := math.prod(map(len, listed.values()))) > MOST_POINTS:
             raise InputError(f"{count:,} points are too many: the limit is {MOST_POINTS:,}.")
-        axes = {}
+        axes, firsts = {}, {k: v[0] for k, v in listed.items() if v and k not in OPTIONS}
         for key, values in listed.items():
             require_known("parameter", key, [*order.protocol.parameters.model_fields, *OPTIONS])
             if key in order.overrides:
                 raise InputError(f"{key} is both set and varied.")
-            axes[key] = [_checked(order, key, value) for value in values]
+            axes[key] = [_checked(order, key, value, firsts) for value in values]
             if len(set(map(json.dumps, axes[key]))) < max(len(values), 1):
                 raise InputError(f"{key} needs at least one value, and each only once.")
+        for name in axes.get("control", [order.control or "none"]):
+            for key in control_of(order.protocol, None if name == "none" else name).set:
+                if key in axes:
+                    raise InputError(f"The control {name} sets {key}, so it cannot be varied too.")
         return cls(axes)
 
     @property
@@ -103,14 +110,19 @@ def _values(given: Any) -> list[Any]:
     return [value.strip() for value in values if value.strip()]
 
 
-def _checked(order: Order, key: str, value: Any) -> Any:
+def _checked(order: Order, key: str, value: Any, firsts: Point) -> Any:
     if key == "seed":
         seed = int(value) if isinstance(value, str) and value.isdecimal() else value
         require_whole_numbers(seed=seed)
         return int(seed)
     if key in OPTIONS:
-        order_at(order, {key: str(value)}).request()
-        return str(value)
+        text = "none" if value is None else str(value)
+        try:
+            order_at(order, {key: text}).request()
+        except InputError:
+            # The parameters that are set may make sense only beside those that are varied.
+            order_at(order, {key: text, **firsts}).request()
+        return text
     parameters = order.protocol.parameters
     read = parameters(**parameters.read_files({**order.overrides, key: value}))
     return os.fspath(value) if travels(value) else read.as_json()[key]

@@ -13,11 +13,11 @@ from triloop.core.errors import InputError, SimulationError
 from triloop.core.folder import DATA_FILE, FILES, list_files, require_usable, staged, write_list
 from triloop.core.limits import available_cores, explaining_lack_of_memory
 from triloop.core.paths import user_path
-from triloop.core.progress import Progress, no_progress
+from triloop.core.progress import Progress, reporting_to
 from triloop.core.protocol import Protocol
 from triloop.core.result import Result, write_beside_the_data
 from triloop.figures.sweep import draw
-from triloop.order import Order, require_whole_numbers
+from triloop.order import Order, require_truths, require_whole_numbers
 from triloop.sweeps.gathering import gather
 from triloop.sweeps.grid import Grid
 from triloop.sweeps.points import Done, Plan
@@ -40,7 +40,7 @@ def sweep(
     jobs: int | None = None,
     out: str | os.PathLike[str] | None = None,
     overwrite: bool = False,
-    progress: Progress = no_progress,
+    progress: Progress | None = None,
     **options: Any,
 ) -> Result:
     """Run every combination of the values in `vary`, and return them as one result.
@@ -50,8 +50,15 @@ def sweep(
     those that are missing or have changed. A large result is then read from disk as it is used.
     """
     require_whole_numbers(jobs=jobs)
+    require_truths(resume=resume, overwrite=overwrite)
+    progress = reporting_to(progress)
     order = Order.of(protocol, **options)
     grid = Grid.of(order, vary)
+    for key in ("seed", "preset", "control"):
+        if key in grid.axes and options.get(key) is not None:
+            raise InputError(f"{key} is both set and varied.")
+    if "lesion" not in grid.axes:
+        order.interventions.require_something_to_begin()
     if resume and out is None:
         raise InputError("resume needs out, the folder of the sweep to continue.")
     with ExitStack() as stack:
