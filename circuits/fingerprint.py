@@ -15,8 +15,7 @@ from triloop.core.state import Streams
 def structure_of(anatomy: Anatomy) -> dict[str, str]:
     """For each part, of its size and equations. Values, stimuli and lesions are not in it."""
     pathways = tuple(replace(pathway, delay=None) for pathway in anatomy.pathways)
-    added = {"stimuli": (), "lesions": {}, "lesion_windows": {}, "taps": (), "driven": ()}
-    bare = Assembly(replace(anatomy, pathways=pathways, **added))  # type: ignore[arg-type]
+    bare = Assembly(Anatomy(anatomy.dt, anatomy.populations, pathways, anatomy.wires))
     return {
         name: hashlib.sha256(
             repr((getattr(part, "size", None), bare.equations(name))).encode()

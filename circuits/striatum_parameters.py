@@ -58,7 +58,7 @@ class StriatumParameters(Parameters):
         }
 
     def unused(self, continued: bool) -> dict[str, str]:
-        found = {}
+        found: dict[str, str] = {}
         if self.cells == "rate":
             found |= dict.fromkeys(("critic_cells", "dopamine_cells", "spike_jitter"), WITH_RATES)
         if self.features:

@@ -111,7 +111,7 @@ def _require_something_to_lesion(circuit: Circuit) -> None:
     for pathway in (it for it in circuit.anatomy.pathways if it.name in lesioned):
         is_empty = pathway.wiring and not len(pathway.wiring(Streams())[0])
         is_fixed = not (pathway.rule or pathway.term or callable(pathway.weight))
-        if is_empty or (is_fixed and not np.any(pathway.weight)):
+        if is_empty or (is_fixed and not np.asarray(pathway.weight).any()):
             raise InputError(f"{pathway.name} carries nothing here, so its lesion has no effect.")
 
 
