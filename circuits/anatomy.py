@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from brian2 import Quantity
 
+from triloop.circuits import equations as text
 from triloop.core.errors import InputError, require_known
 from triloop.core.population import Initial, Population
 from triloop.core.state import Streams, Wiring
@@ -130,6 +131,24 @@ class Anatomy:
         kind = "populations" if isinstance(part, Population) else "pathways"
         swapped: Any = tuple(part if old.name == part.name else old for old in getattr(self, kind))
         return replace(self, **{kind: swapped})
+
+    def with_rule(self, name: str, rule: Rule | None) -> "Anatomy":
+        """A port that the old rule gave its target stays if something else leads into it."""
+        pathway = self.pathway(name)
+        target, old = self.population(pathway.target_population), pathway.rule
+        given = (
+            {**old.teaching, **(old.post_traces.ports if old.post_traces else {})} if old else {}
+        )
+        inputs: tuple[Wire | Pathway | Stimulus, ...] = (*self.wires, *self.pathways, *self.stimuli)
+        ends = {it.target for it in inputs} | {*self.driven}
+        variables = text.lines(target.equations)
+        kept = {
+            port: unit
+            for port, unit in given.items()
+            if f"{target.name}.{port}" in ends and port not in variables
+        }
+        kept_in = self.with_part(replace(target, ports={**kept, **target.ports}))
+        return kept_in.with_part(replace(pathway, rule=rule))
 
     def lesioned(
         self, part: str, share: float, window: tuple[Quantity, Quantity] | None

@@ -122,10 +122,7 @@ class Circuit:
 
     def with_rule(self, pathway: str, rule: Rule | None) -> "Circuit":
         """Swap a pathway's learning rule. None fixes its weights."""
-        return self._edited(
-            f"the new rule of {pathway}",
-            lambda a: a.with_part(replace(a.pathway(pathway), rule=rule)),
-        )
+        return self._edited(f"the new rule of {pathway}", lambda a: a.with_rule(pathway, rule))
 
     def with_equation(self, part: str, equations: str, **parameters: Any) -> "Circuit":
         """Replace or add equations, by variable, in a population or in a pathway's rule."""

@@ -22,6 +22,7 @@ PLACES = {
     **dict.fromkeys(NAMES[15:20], ACTOR),
     **dict.fromkeys(("eyeblink", "pursuit", "vor"), CEREBELLUM),
     **dict.fromkeys(("xor", "feedback-alignment", "compare-learners"), LAYERED),
+    "td-prediction": (*STRIATUM[:2], {"dopamine_baseline": "0Hz"}, STRIATUM[3]),
     "dopamine-window": ("striatum", "dopamine_release", {"tau_rise": "1s"}, "100ms:200ms"),
     "distal-reward": ("cortex", "inhibitory", {"thalamic": 15}, "1s:3s"),
     "granule-expansion": ("purkinje", "mossy_granule", {"learning_rate": 1}, "1ms:3ms"),

@@ -64,7 +64,10 @@ def test_parallel_starts_on_a_cold_cache_compile_once(tmp_path):
         "--set",
         "trials=3",
     )
-    assert start(*SMALL, *other, "--out", tmp_path / "other", **environment).wait() == 0
+    assert (
+        start(*SMALL[:2], *SMALL[4:], *other, "--out", tmp_path / "other", **environment).wait()
+        == 0
+    )
     assert (tmp_path / "calls").read_text() == "\n"
 
 

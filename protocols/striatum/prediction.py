@@ -39,6 +39,12 @@ def experiment(setup: Setup) -> Findings:
         f"With rewards unscaled, dopamine's floor biases the chain's values by {float(bias):+.0%}."
     )
     notes = [note] if setup.parameters.learning else []
+    if len(setup.circuit.timeline()) > 1:
+        notes.append(
+            "The walk through the chain is one trial, so a change from a later trial reaches it "
+            "only in a continued run. The fixed examples keep their own discount, trace decay "
+            "and learning rate."
+        )
     notes += setup.continuation("the chain with diminishing steps", schedule_restarts=True)
     return Findings(data.assign_attrs(transitions_before=_transitions_before(setup)), states, notes)
 
