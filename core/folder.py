@@ -42,8 +42,8 @@ def require_usable(folder: Path, overwrite: bool) -> None:
         there = (it for it in nearest.glob("*") if not it.name.startswith(_UNFINISHED))
         if nearest == folder and not overwrite and any(there):
             raise InputError(
-                f"{folder} exists and is not empty. Choose another folder, or replace the "
-                "result in it with --overwrite."
+                f"{folder} exists and is not empty. Choose another folder, or give --overwrite, "
+                "which replaces an earlier result there and keeps all other files."
             )
         tempfile.TemporaryFile(dir=nearest).close()
     except OSError as error:

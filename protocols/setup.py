@@ -104,11 +104,16 @@ class Setup:
         return simulator, states
 
     def newborn(self, circuit: Circuit) -> list[State]:
-        """The subjects as they were before any training."""
+        """The subjects as they were before any training. In a continued run they take up the
+        saved count of trials, so that a change from a trial on reaches all groups together."""
         states = [circuit.initial_state(self.birth_seed, k) for k in range(self.subjects)]
         if not self.earlier:
             return states
-        return [replace(it, streams=Streams(self._fresh_seed, k)) for k, it in enumerate(states)]
+        done = self.earlier.state.trials_done.values.tolist()
+        return [
+            replace(state, streams=Streams(self._fresh_seed, k), trials_done=trials)
+            for k, (state, trials) in enumerate(zip(states, done, strict=False))
+        ]
 
     def other_groups(self, simulator: Runner, states: list[State]) -> list[State]:
         """Where the groups start that are not saved, if the saved one starts from `states`.

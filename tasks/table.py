@@ -141,7 +141,7 @@ def parse_table(text: str, sheet: str | None, settings: FileSettings, test: Head
     top = header.line if header else layout.start
     remarks = (n for n, line in enumerate(lines, 1) if n < top or (n > top and line[:2] == "# "))
     remarks = (n for n in remarks if re.search(r"\w", lines[n - 1]))
-    notes += left_out("line", list(remarks), "of titles or comments")
+    notes += left_out("line", list(remarks), "of titles or comments, by number")
     notes += (f"Line {units.line} is taken for units.",) if units else ()
     names, units_of = ([row[k] for k in kept] for row in (headings, unit_cells))
     return Table(

@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 from pathlib import Path
 
+import brian2  # noqa: F401 - on import, it would take the warnings from pytest
 import pytest
 from commands import invoke
 
@@ -58,8 +59,8 @@ def test_redrawing_keeps_an_edited_figure_and_adds_to_the_result(tmp_path):
     assert contents(tmp_path) == before
 
     (tmp_path / "figure.png").write_text("retouched")
-    with pytest.warns(UserWarning, match="figure.png is kept"):
-        assert "figure-2.png" in invoke("figure", tmp_path, "--animate").stdout
+    redrawn = invoke("figure", tmp_path, "--animate")
+    assert "figure-2.png" in redrawn.stdout and "figure.png is kept" in redrawn.stderr
     assert triloop.load(tmp_path).data.identical(result.data)
     with pytest.warns(UserWarning):
         assert result.save_figure(tmp_path) == tmp_path / "figure-2.png"

@@ -63,7 +63,7 @@ def experiment(setup: Setup) -> Findings:
     raw = lab.run(others, lab.episodes(p.trials, set=RAW_REWARD, **schedule))
 
     value, policy = lab.probe(taught.states)
-    course = ("subject", "episode")
+    course, discount = ("subject", "episode"), lab.parameters.discount
     data = xr.Dataset(
         {
             "episode_return": (course, taught.per_trial(RETURN)[..., 0]),
@@ -73,7 +73,7 @@ def experiment(setup: Setup) -> Findings:
             "value": (("subject", "task_state"), value),
             "policy": (("subject", "task_state", "action"), policy),
             "acted_in": (("subject", "task_state"), [task.acted_in for task in tasks]),
-            **_worths(tasks, policy, setup.parameters_after(taught.states).discount),
+            **_worths(tasks, policy, discount),
             **_map(lab.task),
         },
         coords={"episode": 1 + np.arange(p.trials)},
@@ -86,6 +86,8 @@ def experiment(setup: Setup) -> Findings:
     notes = [f"The learned policy earns {learned:.3g} an episode, and the optimal one {best:.3g}."]
     if p.planner and p.slots < lab.task.branching:
         notes.append(f"The planner holds {p.slots} of up to {lab.task.branching} successors.")
+    if setup.parameters_after(taught.states).discount != discount:
+        notes.append(f"All returns and policies are valued with the first discount, {discount:g}.")
     notes += setup.continuation("the actor that the prediction error teaches")
     return Findings(data, taught.states, notes)
 

@@ -144,8 +144,9 @@ def experiment(setup: Setup) -> Findings:
         own[p.practice :] = levers.drifting_chances(rng, done + p.trials, p.drift)[done:]
     paying = arena.with_openings(lab.task, paying, 1)
 
-    def play(lab: Lab, states: list[State]) -> tuple[dict[str, Array], Outcomes]:
-        practice = 0 if states[0].trials_done else p.practice
+    def play(
+        lab: Lab, states: list[State], practice: int = p.practice
+    ) -> tuple[dict[str, Array], Outcomes]:
         chances = paying[:, p.practice - practice :]
         watched = [ACTION, STATE, DOPAMINE]
         phase = lab.episodes(practice + p.trials, each_step=watched, each_trial=[RETURN])
@@ -163,7 +164,7 @@ def experiment(setup: Setup) -> Findings:
             "dopamine": dopamine[..., 1],
         }, outcomes
 
-    played, hybrid = play(lab, states)
+    played, hybrid = play(lab, states, 0 if states[0].trials_done else p.practice)
     learners = [played] + [
         play(*Lab.fresh(setup, setup.circuit.as_group(name, **changes)))[0]
         for name, changes in list(LEARNERS.items())[1:]

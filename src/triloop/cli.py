@@ -3,6 +3,7 @@
 import atexit
 import gc
 import json
+import logging
 import secrets
 import shlex
 import sys
@@ -71,7 +72,9 @@ def _show_files(result: Path, *kinds: str) -> None:
 
 @app.callback()
 def _start() -> None:
-    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
+    # Only the first such call acts. Brian2's, on import, would turn warnings into log lines.
+    logging.captureWarnings(True)
+    warnings.showwarning = lambda message, *_, **__: typer.echo(f"Warning: {message}", err=True)
     collect_rarely()
     # Or all objects would be searched once more on the way out.
     atexit.register(gc.freeze)

@@ -65,6 +65,11 @@ class Interventions:
         """What a continued run does not take over."""
         return [] if self.from_trial else [*(it for it in self.lesions if "@" in it), *self.stimuli]
 
+    def __str__(self) -> str:
+        kinds = ("lesion ", self.lesions), ("stimulus ", self.stimuli)
+        values = [f"{name}={value}" for name, value in self.then.items()]
+        return ", ".join([kind + text for kind, texts in kinds for text in texts] + values)
+
     def _now(self, circuit: Circuit) -> Circuit:
         circuit = circuit.with_parameters(**self.then)
         for text in self.lesions:
@@ -90,7 +95,8 @@ def _parsed(text: str, form: str, default: str) -> tuple[str, float, list[Any]]:
     what, at, window = text.partition("@")
     name, equals, size = what.partition("=")
     try:
-        number = float(size if equals else default)
+        size = size.strip() if equals else default
+        number = float(size[:-1]) / 100 if size.endswith("%") else float(size)
     except ValueError:
         raise InputError(f"{form}, got {text!r}.") from None
     try:

@@ -148,7 +148,7 @@ class Order:
         setup.require_windows_reached()
         last = setup.furthest_trial
         notes = [*circuit.resolved.notes(), *request.notes, *findings.notes, *setup.notes]
-        notes += self._notes(last)
+        notes += self._notes(request, last)
         data = findings.data.assign_coords(subject=range(self.subjects)).transpose("subject", ...)
         data = data.assign_attrs(
             format_version=FORMAT_VERSION,
@@ -156,7 +156,7 @@ class Order:
             preset=request.preset,
             engine=self.engine,
             seed=self.seed,
-            **request.attributes(),
+            **request.attributes(self._first_trial),
             interventions=json.dumps([*self.interventions.lesions, *self.interventions.stimuli]),
             for_one_run=json.dumps(self.interventions.for_one_run),
             control=self.control or "",
@@ -181,12 +181,16 @@ class Order:
         data, figure = self.earlier.data, figures.name_of(self.protocol.figure)
         return bool(data.protocol == self.protocol.name or (figure and data.figure == figure))
 
-    def _notes(self, last_trial: int) -> list[str]:
-        notes, first = [], self.interventions.from_trial or 1
-        if self.earlier and 1 < first <= (done := int(self.earlier.state.trials_done.min())):
+    @property
+    def _first_trial(self) -> int:
+        return 1 + int(self.earlier.state.trials_done.min()) if self.earlier else 1
+
+    def _notes(self, request: Request, last_trial: int) -> list[str]:
+        notes, first = [], self._first_trial
+        if self.earlier and request.circuit.later:
             notes.append(
-                f"The saved run has {done} trials, so the change from trial {first} on holds from "
-                "the start of this one."
+                f"The subjects were saved after trial {first - 1}, so this run starts with trial "
+                f"{first}. A change from an earlier trial holds from its start."
             )
         if missed := [str(trial) for trial in self.record_trials if trial > last_trial]:
             notes.append(f"The run has {last_trial} trials. Not recorded: {', '.join(missed)}.")

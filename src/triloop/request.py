@@ -26,7 +26,7 @@ class Request:
     """The parameters that an adaptation set, with the values that it was given."""
     notes: tuple[str, ...]
 
-    def attributes(self) -> dict[str, str]:
+    def attributes(self, first_trial: int) -> dict[str, str]:
         """What a result records of the request."""
         circuit = self.circuit
         first = circuit.resolved.as_json()
@@ -40,7 +40,7 @@ class Request:
             "derived": [name for name, value in circuit.parameters if value is None],
             "before_adaptation": self.before_adaptation,
             "changed": self.changed,
-            "lesions": circuit.anatomy.lesions,
+            "lesions": circuit.at_trial(first_trial).anatomy.lesions,
             "lesions_by_source": self.lesions,
             "later": [change.as_json() for change in self.later],
         }
@@ -97,7 +97,9 @@ def resolve(
     anatomy = circuit.anatomy
     others = {
         "adaptation": protocol.adaptations,
-        "lesion": anatomy.lesion_windows or anatomy.lesions != controlled.lasting_lesions,
+        "lesion": anatomy.lesion_windows
+        or anatomy.lesions != controlled.lasting_lesions
+        or any(change.lesions for change in later),
         "stimulation": asked.stimuli or any(change.stimuli for change in later),
         "from_trial": any(change.from_trial != 1 for change in later),
         "from": earlier,
@@ -112,8 +114,17 @@ def resolve(
             for source in {**lesions, **kept}
         },
         {name: value for name, value in given.items() if adapted[name] != value},
-        inherited.notes,
+        (
+            *inherited.notes,
+            *_lesions_that_go_on(kept),
+            *(f"From trial {it.from_trial} on: {it}." for it in later),
+        ),
     )
+
+
+def _lesions_that_go_on(kept: Lesions) -> list[str]:
+    lost = [f"{part}={share:g}" for shares in kept.values() for part, share in shares.items()]
+    return [f"The saved run's lesions go on: {', '.join(lost)}."] if lost else []
 
 
 def control_of(protocol: Protocol, name: str | None) -> Control:

@@ -135,3 +135,24 @@ def test_subjects_that_stop_on_either_side_of_a_change_are_saved():
 def test_what_cannot_reach_saved_networks_is_refused(learned, name, options, message):
     with pytest.raises(InputError, match=message):
         triloop.run(name, from_=learned, **options)
+
+
+def test_a_later_change_reaches_the_groups_that_start_afresh():
+    saved = run("eyeblink", trials=20)
+    first = int(saved.state.trials_done[0]) + 2
+    result = run("eyeblink", from_=saved, trials=3, stimulate="output=5", from_trial=first)
+    assert (result.data.group_response.max("time") > 0.9).all()
+    assert f"From trial {first} on: stimulus output=5." in result.notes
+    assert any(f"starts with trial {first - 1}." in note for note in result.notes)
+
+
+def test_a_continued_run_names_the_lesions_that_it_has():
+    saved = run("eyeblink", lesion="purkinje=25%", from_trial=2)
+    result = run("eyeblink", from_=saved)
+    assert json.loads(result.data.lesions) == {"purkinje": 0.25} and "lesion" in result.changed
+
+
+def test_returns_and_policies_are_valued_with_one_discount():
+    usual, changed = run("actor-critic"), run("actor-critic", then={"discount": 0.5}, from_trial=9)
+    fixed = {"chooser": ["random", "optimal"]}
+    assert_equal(changed.data.policy_value.sel(fixed), usual.data.policy_value.sel(fixed))
