@@ -29,6 +29,7 @@ nav:
   - results.md
   - report.md
   - deviations.md
+  - device.md
   - engines.md
   - speed.md
   - Python reference: reference.md

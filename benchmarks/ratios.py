@@ -7,6 +7,8 @@ from pathlib import Path
 
 PARTS = (
     "speed.py",
+    "device.py",
+    "device_peers.py",
     "spiking.py",
     "cerebellum_speed.py",
     "cerebellum_speed.py --cores 2",

@@ -5,6 +5,7 @@ from triloop.circuits.actor import actor_critic
 from triloop.circuits.anatomy import Anatomy, Pathway, Wire
 from triloop.circuits.cerebellum import cerebellum
 from triloop.circuits.circuit import Circuit
+from triloop.circuits.inputs import poisson_input, spike_trains, waveforms
 from triloop.circuits.layered import layered
 from triloop.circuits.recurrent import recurrent
 from triloop.circuits.striatum import striatum
@@ -24,6 +25,9 @@ __all__ = [
     "layered",
     "one_to_one",
     "pairs",
+    "poisson_input",
     "recurrent",
+    "spike_trains",
     "striatum",
+    "waveforms",
 ]

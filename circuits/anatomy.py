@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+import numpy as np
 from brian2 import Quantity
 
 from triloop.circuits import equations as text
@@ -38,8 +39,8 @@ class Pathway:
     term: str | None = None
     """What a synapse adds, in Brian2's notation, if not w × the presynaptic value or, for a
     spike, w. It may use the variables and the parameters of the rule."""
-    delay: Quantity | None = None
-    """From a spike to its arrival."""
+    delay: Initial = None
+    """From a spike to its arrival: one time, one for each synapse, or a function to draw them."""
     dt: Quantity | None = None
     """The time step of its rule, if neither the rule nor the circuit is to set it."""
     all_or_none: bool = False
@@ -52,6 +53,10 @@ class Pathway:
             )
         if not (self.rule is None or isinstance(self.rule, Rule)):
             raise InputError(f"The rule of {self.name} must be a Rule, got {self.rule!r:.80}.")
+
+    @property
+    def has_many_delays(self) -> bool:
+        return callable(self.delay) or np.ndim(self.delay) > 0
 
     @property
     def target_population(self) -> str:

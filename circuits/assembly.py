@@ -1,11 +1,12 @@
 """From an anatomy to the full equations of its parts, and to a subject's initial state."""
 
+import math
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from brian2 import Quantity
+from brian2 import Quantity, have_same_dimensions, second
 
 from triloop.circuits import equations as text
 from triloop.circuits.anatomy import Anatomy, Pathway, Stimulus, Wire
@@ -24,7 +25,7 @@ from triloop.circuits.wiring import one_to_one
 from triloop.core.errors import InputError, require_known
 from triloop.core.limits import require_memory
 from triloop.core.population import Population
-from triloop.core.state import State, Streams
+from triloop.core.state import Array, State, Streams, Wiring
 from triloop.engine.model import Model, explaining_mistakes
 
 SILENCE = 1e-12
@@ -119,7 +120,20 @@ class Assembly:
         fixed, drawn = self._initial
         values = fixed | {key: np.asarray(draw(streams)) for key, draw in drawn.items()}
         wiring = {p.name: p.wiring(streams) if p.wiring else None for p in self.anatomy.pathways}
-        return State(values, wiring, streams)
+        delayed = (pathway for pathway in self.anatomy.pathways if pathway.has_many_delays)
+        delays = {it.name: self._delays(it, wiring[it.name], streams) for it in delayed}
+        return State(values, wiring, streams, delays=delays)
+
+    def _delays(self, pathway: Pathway, wiring: Wiring | None, streams: Streams) -> Array:
+        delays = pathway.delay(streams) if callable(pathway.delay) else pathway.delay
+        sides = map(self.anatomy.population, (pathway.source, pathway.target_population))
+        synapses = len(wiring[0]) if wiring else math.prod(side.size for side in sides)
+        if not have_same_dimensions(delays, second) or np.size(delays) not in (1, synapses):
+            raise InputError(
+                f"{pathway.name} needs a delay, with a unit of time, for each of its {synapses:,} "
+                f"synapses, but got {delays!r:.80}."
+            )
+        return np.resize(np.asarray(delays, float), synapses)
 
     @cached_property
     def _initial(self) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -179,7 +193,8 @@ class Assembly:
         if pathway.delay is not None:
             if not on_spikes:
                 raise InputError(f"Only spikes can be delayed, and {name} carries none.")
-            group.options["delay"] = pathway.delay
+            if not pathway.has_many_delays:
+                group.options["delay"] = pathway.delay
         if on_spikes:
             units = {f"{target.name}.{v}": u for v, u in text.state_units(target.equations).items()}
             require_known("variable", pathway.target, units)
@@ -204,6 +219,11 @@ class Assembly:
     def _add_arrivals(self, pathway: Pathway, source: Population) -> Blueprint:
         """A synapse from each cell to itself, with the pathway's delay."""
         name = f"{pathway.name}_arrivals"
+        if pathway.has_many_delays:
+            raise InputError(
+                f"The synapses of {pathway.name} differ in delay, so they cannot share a trace for "
+                "each source. Use a rule whose presynaptic trace is in its own equations."
+            )
         echo = Pathway(name, source.name, source.name, 0.0, one_to_one(source.size))
         self.anatomy = replace(self.anatomy, pathways=(*self.anatomy.pathways, echo))
         self.anatomy.check_names()

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
+from brian2 import TimedArray
 
 from triloop.circuits.anatomy import Anatomy
 from triloop.circuits.assembly import Assembly
@@ -37,7 +38,9 @@ def fingerprint_of(stages: Iterable[tuple[int, Assembly]], settings_only: bool) 
             values += [v for key, v in state.values.items() if "constant" in lines.get(key, "")]
         else:
             values += [*state.values.values(), *filter(None, state.wiring.values())]
-        for value in values:
+        for value in (*values, *state.delays.values()):
             array = np.asarray(value)
+            if isinstance(value, TimedArray):
+                array = np.append(value.values, value.dt)
             digest.update(repr(value).encode() if array.dtype.hasobject else array.tobytes())
     return digest.hexdigest()

@@ -63,6 +63,8 @@ class Maker:
             driven=list(self.driven.values()),
             driven_as=self.driven,
             preferences=USUAL_PREFERENCES,
+            has_settings=True,
+            rounds_as_written=True,
         )
 
     def kinship(self) -> Kinship | None:

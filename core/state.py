@@ -41,6 +41,10 @@ class Streams:
         return np.random.default_rng(self.key(name))
 
 
+UNSEEDED = Streams()
+"""A simulator replaces these very streams by ones that follow from Brian2's seed."""
+
+
 @dataclass(frozen=True)
 class State:
     """One subject between two trials."""
@@ -49,13 +53,15 @@ class State:
     """Values by "group.variable", in SI units. A single number stands for every element."""
     wiring: Mapping[str, Wiring | None] = field(default_factory=dict)
     """Connectivity by the name of the synapses. None is all to all, ordered by source."""
-    streams: Streams = Streams()
+    streams: Streams = UNSEEDED
     trials_done: int = 0
     """Also the counter of the noise streams."""
     pending: Mapping[str, Array] = field(default_factory=dict)
     """Recent spikes that delayed synapses have yet to receive."""
     recorded: Mapping[Any, Array] = field(default_factory=dict)
     """What a user had recorded on the way to this state."""
+    delays: Mapping[str, Array] = field(default_factory=dict)
+    """By the name of the synapses, each one's delay in seconds, if the model does not have them."""
 
     def with_values(self, values: Mapping[str, Any]) -> "State":
         return replace(self, values={**self.values, **values})

@@ -68,9 +68,16 @@ class Job:
         if isinstance(start.values, ChainMap):
             # The last phase's values are all superseded, and must not pile up.
             layers[1:] = [m for m in start.values.maps if not _superseded(m, self.layout)]
+        if not self.layout.outline.has_settings:
+            last = {key: rows[trials - 1] for key, rows in self.vary.items() if trials}
+            given = {key: self.values[key] for key in self.phase.set} | last
+            if constants := {k: it for k, it in given.items() if k not in self.changing}:
+                layers = [layers[0], {**ChainMap(*layers[1:]), **constants}]
         values, done = ChainMap(*layers), start.trials_done + trials
         return Outcome(
-            state=State(values, start.wiring, start.streams, done, pending or {}, start.recorded),
+            state=replace(
+                start, values=values, trials_done=done, pending={} if pending is None else pending
+            ),
             trials=trials,
             each_trial={key: rows[:trials] for key, rows in self.each_trial.items()},
             each_step={key: rows[:trials] for key, rows in self.each_step.items()},
@@ -118,10 +125,10 @@ def prepare(model: Outline, states: Sequence[State], phases: Sequence[Phase]) ->
 
 
 def _wired_alike(one: State, other: State) -> bool:
-    wiring = other.wiring
-    return one.wiring.keys() == wiring.keys() and all(
-        pairs is wiring[name] for name, pairs in one.wiring.items()
-    )
+    def are_same(these: Mapping[str, Any], those: Mapping[str, Any]) -> bool:
+        return these.keys() == those.keys() and all(these[name] is those[name] for name in these)
+
+    return are_same(one.wiring, other.wiring) and are_same(one.delays, other.delays)
 
 
 def _laid_out(model: Outline, state: State, given: Mapping[str, Any]) -> tuple[Layout, Packed]:
@@ -140,7 +147,7 @@ def _laid_out(model: Outline, state: State, given: Mapping[str, Any]) -> tuple[L
             _fill(values[key], variable.value, key)
     changing = {key: values.places[key] for key in model.changing}
     checked = [key for key, (_, _, dtype) in changing.items() if dtype.kind == "f"]
-    return Layout(model, wiring, sizes, changing, checked), values
+    return Layout(model.with_delays(state.delays), wiring, sizes, changing, checked), values
 
 
 def _job(
@@ -207,7 +214,9 @@ def _wiring(model: Outline, state: State) -> dict[str, Wiring | None]:
             raise InputError(f"Wire {name} either with connect() or in the state.")
         if (pairs := wiring.setdefault(name, synapses.wiring)) is None:
             continue
-        sources, targets = (np.ascontiguousarray(side, np.int32) for side in pairs)
+        # A copy of Brian2's own arrays, whose memory it may free when the user connects more.
+        copy = pairs is synapses.wiring or None
+        sources, targets = (np.array(side, np.int32, copy=copy, order="C") for side in pairs)
         for side, units in (sources, synapses.sources), (targets, synapses.targets):
             if side.shape != (sources.size,) or np.any((side < 0) | (side >= units)):
                 raise InputError(f"The wiring of {name} does not fit the units that it joins.")

@@ -16,10 +16,15 @@ from brian2 import (
     Network,
     NetworkOperation,
     NeuronGroup,
+    PoissonGroup,
+    PoissonInput,
+    SpikeGeneratorGroup,
+    Subgroup,
     Synapses,
 )
 from brian2.codegen.translation import get_identifiers_recursively
 from brian2.core.base import BrianObjectException
+from brian2.core.variables import ArrayVariable
 from brian2.equations.equations import EquationError
 from brian2.stateupdaters.base import UnsupportedEquationsException
 
@@ -34,10 +39,29 @@ _MISTAKES_IN_EQUATIONS = (
     UnsupportedEquationsException,
     AttributeError,
     KeyError,
+    NotImplementedError,
     SyntaxError,
     TypeError,
     ValueError,
 )
+
+
+_GROUPS = NeuronGroup, Synapses, PoissonGroup, SpikeGeneratorGroup
+
+
+class Unsupported(InputError, NotImplementedError):
+    """Its arguments are all that the native engine cannot run in a model."""
+
+    def __str__(self) -> str:
+        return (
+            f"triloop's engine cannot run this model: {'; '.join(self.args)}. Use one of Brian2's "
+            "own devices, or the standalone or numpy engine."
+        )
+
+
+def whole(group: Any) -> Any:
+    """The group that a subgroup is part of. Synapses and spikes count in that group's indices."""
+    return group.source if isinstance(group, Subgroup) else group
 
 
 class EquationMistake(InputError):
@@ -81,10 +105,15 @@ class Model:
     """Further names by which a phase may drive a variable."""
     preferences: Mapping[str, Any] = field(default_factory=dict)
     """Those of Brian2's preferences that hold for this model, whatever the user's are."""
+    has_settings: bool = False
+    """Whether its (constant) variables are settings, which a phase changes only for itself."""
+    rounds_as_written: bool = False
+    """Forbids the optimisations that change a last digit. In a chaotic circuit, that digit decides
+    which spikes a seed gives."""
 
     @cached_property
     def groups(self) -> dict[str, Group]:
-        return {obj.name: obj for obj in self.objects if isinstance(obj, NeuronGroup | Synapses)}
+        return {obj.name: obj for obj in self.network.sorted_objects if isinstance(obj, _GROUPS)}
 
     @cached_property
     def synapses(self) -> dict[str, Synapses]:
@@ -105,7 +134,7 @@ class Model:
         network.schedule = self.preferences.get("core.network.default_schedule")
         return network
 
-    @cached_property
+    @property
     def clocks(self) -> list[Any]:
         """The fastest first."""
         clocks = {obj.clock.name: obj.clock for obj in self.network.sorted_objects}
@@ -115,9 +144,36 @@ class Model:
     def clock(self) -> Any:
         return self.clocks[0]
 
+    @property
+    def dt(self) -> float:
+        """The length of a step, of which every clock's is a multiple."""
+        return float(self.clock.dt_)
+
     def period(self, clock: Any) -> int:
         """The number of steps from one tick of `clock` to the next."""
-        return round(float(clock.dt_ / self.clock.dt_))
+        return round(float(clock.dt_) / self.dt)
+
+    def holds(self, key: str, variable: Any) -> bool:
+        """Whether a variable is part of a subject's state, and not just read from its object."""
+        if key in self.variables:
+            return True
+        owner = variable.owner
+        if owner.name not in self.groups and not variable.read_only:
+            raise InputError(f"The model reads {key}, which is outside it.")
+        if isinstance(owner, Synapses) and not owner._connect_called:
+            raise Unsupported(f"{key} is read, but a state brings the wiring")
+        return False
+
+    def prepare(self) -> None:
+        """Have Brian2 check the objects and make their code, as it does before a run."""
+        self.network._clocks = set(self.clocks)
+        try:
+            self.network.before_run(self.namespace)
+        except _MISTAKES_IN_EQUATIONS as error:
+            objects = {obj.name: getattr(obj, "group", obj) for obj in self.network.sorted_objects}
+            culprit = objects.get(getattr(error, "_brian_objname", ""))
+            with explaining_mistakes("the model" if culprit is None else culprit.name):
+                raise
 
     @cached_property
     def event_driven(self) -> set[str]:
@@ -158,10 +214,10 @@ class Model:
                         f"{obj.name} is a NetworkOperation: Python code, which cannot run in "
                         f"the {engine} engine's C++. Use the numpy engine."
                     )
-            elif obj.name not in self.groups and obj in self.objects:
+            elif not isinstance(obj, (*_GROUPS, Subgroup, PoissonInput)) and obj in self.objects:
                 raise InputError(
-                    f"{obj.name} is a {type(obj).__name__}. A model holds NeuronGroup and "
-                    "Synapses objects; a Phase says what to record."
+                    f"{obj.name} is a {type(obj).__name__}. A model holds groups, synapses and "
+                    'inputs; a Phase says what to record. For monitors, use set_device("triloop").'
                 )
             if abs(obj.clock.dt_ / self.clock.dt_ - self.period(obj.clock)) > 1e-6:
                 raise InputError(
@@ -199,6 +255,8 @@ class Model:
                 sources, targets = wiring or all_to_all(len(synapses.source), len(synapses.target))
                 pairs = {"i": sources, "j": targets} if len(sources) else {"condition": False}
                 synapses.connect(**pairs)
+        for name, seconds in state.delays.items():
+            self.synapses[name].pre.variables["delay"].set_value(seconds)
         for key, value in state.values.items():
             if np.size(value):
                 variable = self.variables[key]
@@ -206,6 +264,8 @@ class Model:
 
 
 def _state_names(group: Group) -> list[str]:
+    if not hasattr(group, "equations"):
+        return ["rates"] if isinstance(group.variables.get("rates"), ArrayVariable) else []
     names = [
         name
         for name, equation in group.equations.items()

@@ -46,7 +46,7 @@ class Outcome:
     """What one subject did in one phase. Values are in SI units."""
 
     state: State
-    """The final state. Variables flagged (constant) are as they were before the phase."""
+    """The final state. A circuit's (constant) variables are as they were before the phase."""
     trials: int
     each_trial: Mapping[str, Array]
     """Indexed by trial and element."""

@@ -1,6 +1,7 @@
 """The one way to run a model, whatever the engine."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from triloop.core.errors import InputError, require_known
 from triloop.core.limits import COPIES_OF_AN_OUTCOME, available_cores, require_memory
 from triloop.core.progress import Progress, no_progress
-from triloop.core.state import State
+from triloop.core.state import UNSEEDED, State, Streams
 from triloop.core.threads import GLOBAL_STATE
 from triloop.engine.devices import NumpyDevice, using
 from triloop.engine.job import bytes_needed, prepare
@@ -25,8 +26,8 @@ ENGINES = ("native", "standalone", "numpy")
 class Simulator:
     """Runs phases of one model for any number of subjects.
 
-    `build` makes the Brian2 objects. It is a function because Brian2 ties each object to the
-    device that was active when it was made.
+    `build` makes the Brian2 objects, or returns ones that exist. Changes to those between runs
+    take effect, unless `frozen` promises that there are none. No run changes them.
     """
 
     def __init__(
@@ -36,6 +37,7 @@ class Simulator:
         jobs: int | None = None,
         progress: Progress = no_progress,
         kinship: Kinship | None = None,
+        frozen: bool = False,
     ) -> None:
         require_known("engine", engine, ENGINES)
         self.seconds = 0.0
@@ -47,14 +49,22 @@ class Simulator:
         self._known: Outline | None = None
         self._backend: NativeBackend | NumpyBackend | StandaloneBackend
         if engine != "native":
-            self.model  # noqa: B018 - a mistake in it is raised now
-            self._backend = (NumpyBackend if engine == "numpy" else StandaloneBackend)(build)
+            objects = self.model.network.sorted_objects
+            makes_anew = all(
+                clock.variables["t"].device == self._device
+                for clock in {it.clock for it in objects}
+            )
+            self._backend = (NumpyBackend if engine == "numpy" else StandaloneBackend)(
+                build, makes_anew
+            )
         elif kinship:
             with GLOBAL_STATE:
                 translation = translated(kinship, lambda: self.model)
             self._known, self._backend = translation.outline, NativeBackend(translation)
         else:
-            self._backend = NativeBackend(Translation.of(self.model))
+            translation = Translation.of(self.model)
+            self._known = translation.outline if frozen else None
+            self._backend = NativeBackend(translation)
 
     @cached_property
     def model(self) -> Model:
@@ -77,8 +87,12 @@ class Simulator:
         """
         phases = [phase] * len(states) if isinstance(phase, Phase) else phase
         continues = any(state.trials_done for state in states)
-        outline = self.outline
-        if continues and self._engine != "native" and any(map(np.any, outline.delays.values())):
+        outline, states = self.outline, _seeded(states)
+        if isinstance(self._backend, NativeBackend) and not self._known:
+            self.model.require_supported(self._engine)
+            self._backend.follow(Translation.of(self.model))
+        is_delayed = states[0].delays or any(map(np.any, outline.delays.values()))
+        if continues and self._engine != "native" and is_delayed:
             raise InputError(
                 "Only the native engine carries delayed spikes from one phase into the next."
             )
@@ -92,3 +106,17 @@ class Simulator:
         self._progress(longest.label, 1.0)
         self.seconds += sum(outcome.seconds for outcome in outcomes)
         return outcomes
+
+
+def _seeded(states: Sequence[State]) -> list[State]:
+    """A subject with no streams of its own gets some from NumPy's generator, which Brian2 seeds."""
+    if not any(state.streams is UNSEEDED for state in states):
+        return list(states)
+    # From a copy, so that the user's next random numbers stay the same.
+    generator = np.random.RandomState()
+    generator.set_state(np.random.get_state())
+    seed = int(generator.randint(2**63, dtype=np.int64))
+    return [
+        replace(state, streams=Streams(seed, k)) if state.streams is UNSEEDED else state
+        for k, state in enumerate(states)
+    ]

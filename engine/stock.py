@@ -17,6 +17,7 @@ from brian2.devices.device import Device
 from triloop.core.errors import DivergenceError, SimulationError
 from triloop.core.limits import available_cores
 from triloop.core.progress import Progress
+from triloop.engine.borrowing import lent_to
 from triloop.engine.compiler import find_compiler, run_tool
 from triloop.engine.devices import NumpyDevice, preferring, using
 from triloop.engine.job import Job
@@ -28,9 +29,11 @@ from triloop.engine.templating import TEMPLATES
 @dataclass(frozen=True)
 class _StockBackend:
     build: Callable[[], Model]
+    makes_anew: bool
+    """Or else `build` hands over the same objects each time, which cannot go to other processes."""
 
     def run(self, jobs: Sequence[Job], cores: int, progress: Progress) -> list[Outcome]:
-        label, workers = jobs[0].phase.label, min(cores, len(jobs))
+        label, workers = jobs[0].phase.label, min(cores, len(jobs)) if self.makes_anew else 1
         outcomes: list[Outcome] = []
 
         def report(share_of_job: float) -> None:
@@ -57,7 +60,7 @@ class _StockBackend:
     def _model_on(self, device: Device) -> Iterator[Model]:
         with using(device):
             model = self.build()
-            with preferring(model.preferences):
+            with preferring(model.preferences), lent_to(device, model):
                 yield model
 
     def _loaded(self, model: Model, job: Job) -> tuple[list[CodeRunner], list[CodeRunner]]:
@@ -93,10 +96,7 @@ class NumpyBackend(_StockBackend):
 
     def _step_through(self, model: Model, job: Job, report: Callable[[float], None]) -> Outcome:
         before, after = self._loaded(model, job)
-        # As Network.run does before it prepares the objects.
-        model.network._clocks = set(model.clocks)
-        with explaining_mistakes("the model"):
-            model.network.before_run(model.namespace)
+        model.prepare()
         schedule = [(o, model.period(o.clock)) for o in model.network.sorted_objects if o.active]
         live = {key: variable.get_value() for key, variable in model.variables.items()}
         phase, trials, slowest = job.phase, 0, model.period(model.clocks[-1])

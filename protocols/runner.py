@@ -179,4 +179,5 @@ def _entering(stage: Stage, past: Sequence[Stage], state: State) -> State:
         state,
         values={key: value for key, value in state.values.items() if key in outline.variables},
         wiring={name: pairs for name, pairs in state.wiring.items() if name in outline.synapses},
+        delays=new.delays,
     )

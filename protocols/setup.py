@@ -140,7 +140,8 @@ class Setup:
     def _plain_simulator(self, circuit: Circuit) -> Simulator:
         made = circuit.assembly.maker
         with circuit.locating_mistakes():
-            return Simulator(made.model, self.engine, self.jobs, self.progress, made.kinship())
+            how = self.engine, self.jobs, self.progress, made.kinship()
+            return Simulator(made.model, *how, frozen=True)
 
     @property
     def furthest_trial(self) -> int:

@@ -2,6 +2,8 @@
 
 import re
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import nbformat
@@ -31,7 +33,11 @@ def test_page(page, tmp_path, monkeypatch):
     script = tmp_path / "page.py"
     script.write_text("\n".join(re.findall(r"```python\n(.*?)```", text, re.S)))
     monkeypatch.chdir(tmp_path)
-    runpy.run_path(str(script))
+    if "set_device(" in script.read_text():
+        # Brian2's device and clock would stay as the page left them.
+        subprocess.run([sys.executable, script], check=True)
+    else:
+        runpy.run_path(str(script))
 
 
 def test_the_tutorial_runs_in_a_notebook_kernel(tmp_path):

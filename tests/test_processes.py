@@ -87,8 +87,9 @@ def test_a_killed_build_does_not_block_the_next(tmp_path):
 
 def test_two_noises_are_the_same_in_every_process():
     program = """
-from brian2 import NeuronGroup, ms
+from brian2 import NeuronGroup, ms, seed
 from triloop.engine import Model, Phase, Simulator, State
+seed(1)
 noises = chr(10).join(f"d{v}/dt = xi_{v} / ms**0.5 : 1" for v in "abcd")
 model = Model([NeuronGroup(1, noises, method="euler", name="g")])
 print(Simulator(lambda: model).run([State()], Phase(1, 1 * ms))[0].state.values["g.a"])"""

@@ -54,7 +54,7 @@ class Algebra:
     def invariant(self, expression: Expression) -> bool:
         """Whether the value is the same for all elements, all through a trial."""
         if isinstance(expression, Call):
-            return all(map(self.invariant, expression.args))
+            return not expression.is_impure and all(map(self.invariant, expression.args))
         if isinstance(expression, Element):
             return expression.index == "shared" and expression.array not in self.changing
         return isinstance(expression, float)

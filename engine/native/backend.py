@@ -13,7 +13,7 @@ from triloop.core.progress import Progress
 from triloop.engine.job import Job, Layout
 from triloop.engine.native.cache import compiled
 from triloop.engine.native.calling import Call, Caller
-from triloop.engine.native.inputs import pending_spikes
+from triloop.engine.native.carrying import Pending
 from triloop.engine.native.translation import Translation
 from triloop.engine.phase import Outcome
 
@@ -25,10 +25,17 @@ class NativeBackend:
         self._program, self._source = translation.program, translation.source
         self._entry: Any = None
 
+    def follow(self, translation: Translation) -> None:
+        """Run this from now on. The library is kept if the code is the same."""
+        self._entry = self._entry if translation.source == self._source else None
+        self._program, self._source = translation.program, translation.source
+
     def run(self, jobs: Sequence[Job], cores: int, progress: Progress) -> list[Outcome]:
         workers = min(cores, len(jobs))
         if self._entry is None:
-            library = compiled(self._source.text, lambda: progress("compiling", None))
+            library = compiled(
+                self._source.text, lambda: progress("compiling", None), self._source.flags
+            )
             self._entry = ctypes.CDLL(str(library)).triloop_run
             self._entry.restype = None
         callers: dict[Layout, Caller] = {}
@@ -77,5 +84,5 @@ class NativeBackend:
             trial = job.start.trials_done + call.trials_done
             name = next(key for key in job.checked if not np.isfinite(job.values[key]).all())
             raise DivergenceError.of(name, trial)
-        pending = pending_spikes(self._program, call.scratch)
+        pending = Pending.after(call.inputs, call.scratch, call.backlogs)
         return job.outcome(call.trials_done, call.seconds, pending)

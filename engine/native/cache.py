@@ -3,9 +3,10 @@
 import hashlib
 import os
 import platform
+import re
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -31,16 +32,16 @@ def cache_folder() -> Path:
     ).expanduser()
 
 
-def compiled(source: str, on_compile: Callable[[], None]) -> Path:
+def compiled(source: str, on_compile: Callable[[], None], flags: Sequence[str] = ()) -> Path:
     """The shared library for `source`, compiled now unless the cache has it intact."""
-    compiler = find_compiler()
-    key = _key(source, compiler)
+    command = [*find_compiler(), *_FLAGS, "-shared", "-fPIC", "model.cpp", *flags]
+    key = _key(source + _included_files(source, flags), command)
     try:
-        return _kept_in(cache_folder().absolute() / key, source, compiler, on_compile)
+        return _kept_in(cache_folder().absolute() / key, source, command, on_compile)
     except OSError:
         pass
     try:
-        return _kept_in(Path(_folder_of_this_process().name) / key, source, compiler, on_compile)
+        return _kept_in(Path(_folder_of_this_process().name) / key, source, command, on_compile)
     except OSError as error:
         raise SimulationError(
             f"Cannot write to the build cache {cache_folder()}, nor to a temporary folder: "
@@ -54,28 +55,27 @@ def _folder_of_this_process() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory(prefix="triloop-")
 
 
-def _kept_in(
-    folder: Path, source: str, compiler: list[str], on_compile: Callable[[], None]
-) -> Path:
+def _kept_in(folder: Path, source: str, command: list[str], on_compile: Callable[[], None]) -> Path:
     library = folder / "model.so"
     if not _intact(library):
         on_compile()
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(folder.with_suffix(".lock")):
             if not _intact(library):
-                _build(source, compiler, library)
+                _build(source, command, library)
     return library
 
 
-def _build(source: str, compiler: list[str], library: Path) -> None:
+def _build(source: str, command: list[str], library: Path) -> None:
     folder = library.parent
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(exist_ok=True)
     (folder / "model.cpp").write_text(source, encoding="utf-8")
     # A name of its own, because the compiler of a killed build may still be writing.
     unfinished = folder / f"unfinished-{os.getpid()}.so"
-    command = [*compiler, *_FLAGS, "-shared", "-fPIC", "-o", unfinished.name, "model.cpp"]
-    run_tool(command, folder, f"The generated C++ in {folder} did not compile")
+    run_tool(
+        [*command, "-o", unfinished.name], folder, f"The generated C++ in {folder} did not compile"
+    )
     unfinished.replace(library)
     library.with_suffix(".sha256").write_bytes(_checksum(library))
 
@@ -92,9 +92,18 @@ def _intact(library: Path) -> bool:
         return False
 
 
-def _key(source: str, compiler: list[str]) -> str:
-    binary = Path(compiler[0]).stat()
-    parts = (source, _FLAGS, compiler, binary.st_size, binary.st_mtime, _cpu(), brian2.__version__)
+def _included_files(source: str, flags: Sequence[str]) -> str:
+    """The text of a user's own headers and sources, so that an edit to one builds anew."""
+    folders = [Path(flag[2:]) for flag in flags if flag.startswith("-I")]
+    names = re.findall(r'^#include\s*["<](.*)[">]', source, re.M) if folders else []
+    files = [folder / name for folder in folders for name in names]
+    files += [Path(flag) for flag in flags if not flag.startswith("-")]
+    return "".join(file.read_text("latin-1") for file in files if file.is_file())
+
+
+def _key(source: str, command: list[str]) -> str:
+    binary = Path(command[0]).stat()
+    parts = (source, command, binary.st_size, binary.st_mtime, _cpu(), brian2.__version__)
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
 
 

@@ -10,7 +10,8 @@ import numpy as np
 from triloop.core.packing import Packed, address
 from triloop.core.state import Array
 from triloop.engine.job import Job
-from triloop.engine.native.inputs import Inputs
+from triloop.engine.native.carrying import take_over
+from triloop.engine.native.inputs import Inputs, give_backlogs
 from triloop.engine.native.ir import Program
 
 _TABLES = ("vary", "drive", "each_trial", "each_step")
@@ -33,7 +34,9 @@ class Call(ctypes.Structure):
         *((name, c_int64) for name in ("cancelled", "steps_done", "trials_done", "diverged")),
         ("seconds", c_double),
     )
+    inputs: Inputs
     scratch: Packed
+    backlogs: Mapping[str, Array]
     kept: tuple[object, ...]
     """Keeps alive what the pointers refer to."""
 
@@ -47,7 +50,7 @@ class Caller:
 
     def __init__(self, program: Program, slots: Sequence[str], job: Job, threads: int) -> None:
         model = job.layout.outline
-        self._inputs = inputs = Inputs(model, program, job, threads)
+        self._inputs = inputs = Inputs(model, program, job.wiring, job.values, threads)
         places = {**job.values.places, **inputs.scratch.places}
         self._offsets = np.array(
             [places[key][0] if key in places else address(inputs.shared[key]) for key in slots]
@@ -63,11 +66,10 @@ class Caller:
         self._timing = {"longest_period": model.periods[-1], "dt": model.dt}
 
     def call(self, job: Job) -> Call:
-        scratch, phase, values = (
-            self._inputs.scratch_for(job),
-            job.phase,
-            address(job.values.buffer),
-        )
+        scratch = self._inputs.scratch_for(job.values, job.start.streams, job.vary)
+        backlogs = take_over(job.start.pending, self._inputs, scratch)
+        give_backlogs(scratch, backlogs)
+        phase, values = job.phase, address(job.values.buffer)
         slot = self._offsets + self._in_values * values + self._in_scratch * address(scratch.buffer)
         groups: list[Mapping[str, Array]] = [getattr(job, name) for name in _TABLES]
         tables = np.array(
@@ -96,4 +98,5 @@ class Caller:
             **self._timing,
         )
         call.scratch, call.kept = scratch, (slot, tables, self)
+        call.inputs, call.backlogs = self._inputs, backlogs
         return call

@@ -1,43 +1,49 @@
 """The arrays behind a program's slots: state, sizes, connectivity and working space."""
 
+import re
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import numpy as np
 
-from triloop.core.errors import InputError
 from triloop.core.packing import Packed, address
-from triloop.core.state import Array, Wiring, all_to_all
-from triloop.engine.job import Job
+from triloop.core.state import Array, Streams, Wiring
+from triloop.engine.native import tables
 from triloop.engine.native.ir import Operation, Program
-from triloop.engine.native.sharing import part_of, parts_for
+from triloop.engine.native.sharing import parts_for
 from triloop.engine.outline import Connections, Outline
 
-ALL_TO_ALL, BY_SOURCE, UNORDERED = range(3)
-
-
-def layout_of(wiring: Wiring | None, sources: int, targets: int) -> int:
-    """Chosen at run time, so that new connectivity compiles nothing."""
-    if wiring is None:
-        return ALL_TO_ALL
-    pre, post = wiring
-    if pre.size == sources * targets and np.array_equal(
-        pre.astype(np.int64) * targets + post, np.arange(pre.size)
-    ):
-        return ALL_TO_ALL
-    return BY_SOURCE if np.all(pre[:-1] <= pre[1:]) else UNORDERED
+_LOGGED_AT_A_TIME = 2**16
+_UNNAMED = re.compile(r"^(neurongroup|synapses|poissongroup|poissoninput)(_\d+)?(?=[_.]|$)")
 
 
 class Inputs:
-    """What jobs of one layout share, and the shapes of the working space that each needs."""
+    """What subjects of one layout share, and the shapes of the working space that each needs."""
 
-    def __init__(self, model: Outline, program: Program, job: Job, threads: int) -> None:
+    def __init__(
+        self,
+        model: Outline,
+        program: Program,
+        wiring: Mapping[str, Wiring | None],
+        values: Mapping[str, Array],
+        threads: int,
+        kept: tables.KeptTables | None = None,
+    ) -> None:
+        self._kept = kept
+        self.outline, self.program, self.wiring = model, program, wiring
+        self.steps: dict[str, float] = {}
+        """The time step of each pathway that is active."""
         self.shared: dict[str, Array] = dict(program.fixed)
-        self._shapes: dict[str, tuple[int, Any]] = {}
+        self._shapes: dict[str, tuple[int, Any]] = {"host": (3, np.int64)}
         self._keyed: list[str] = []
-        self._sizes = dict(model.neurons)
-        for name, wiring in job.wiring.items():
-            self._add_wiring(name, wiring, model.synapses[name])
+        self._capacities: dict[str, int] = {}
+        self._sizes = {"": 0, **model.neurons}
+        for name, pairs in wiring.items():
+            self._add_wiring(name, pairs, model.synapses[name])
         self.shared |= {f"{name} size": np.array([n], np.int64) for name, n in self._sizes.items()}
+        if program.computed_indices:
+            arrays = {**program.fixed, **values}.items()
+            self.shared |= {f"{name} length": np.array([it.size], np.int64) for name, it in arrays}
         # A thread with no share of the work would still spin, and slow the one that has.
         shared_out = (
             op.sides[1] if op.trigger and op.sides else op.group for op in program.step if op.splits
@@ -47,103 +53,104 @@ class Inputs:
         )
         self._strided = [name for op in program.step for name in program.maybe_uniform(op)]
         self._shapes |= {f"{name} stride": (1, np.int64) for name in self._strided}
+        self._shapes["profile"] = len(program.operations) * program.is_profiled, float
         self._shapes["strayed"] = len(program.computed_indices), np.int64
 
         self._depths = dict.fromkeys(program.emitted, 1)
         for operation in program.operations:
-            self._add_working_space(operation, job)
-            if operation.trigger and operation.sides:
-                self._add_fanout(model, operation, job.wiring[operation.group])
+            self._add_working_space(operation, values)
+            if operation.logs:
+                self._add_logs(operation, program)
+            if operation.loop == "pathway":
+                self._add_fanout(model, operation, wiring[operation.group])
         for spikes, depth in self._depths.items():
-            neurons = self._sizes[spikes.partition(".")[0]]
             self._shapes[spikes] = 3, np.int64
-            self._shapes[f"{spikes} ring"] = 1 + depth * (neurons + 1), np.int32
+            self._shapes[f"{spikes} ring"] = 1 + depth * (self.neurons_of(spikes) + 1), np.int32
         self.scratch = Packed.zeros(self._shapes)
 
-    def scratch_for(self, job: Job) -> Packed:
+    def neurons_of(self, spikes: str) -> int:
+        return self._sizes[spikes.partition(".")[0]]
+
+    def scratch_for(
+        self, values: Mapping[str, Array], streams: Streams, varied: Collection[str] = ()
+    ) -> Packed:
         scratch = self.scratch.blank()
-        for name in self._keyed:
-            scratch[f"{name} key"][0] = job.start.streams.key(name)
+        for name, stable in zip(self._keyed, _stable_names(self._keyed), strict=True):
+            scratch[f"{name} key"][0] = streams.key(stable)
         for name in self._strided:
-            values = job.values[name] if name in job.values else self.shared[name]
-            scratch[f"{name} stride"][0] = name in job.vary or np.any(values != values[:1])
+            own = values[name] if name in values else self.shared[name]
+            scratch[f"{name} stride"][0] = name in varied or np.any(own != own[:1])
         for spikes, depth in self._depths.items():
-            ring = scratch[f"{spikes} ring"]
-            scratch[spikes][:] = self._sizes[spikes.partition(".")[0]], depth, address(ring)
-            if spikes in job.start.pending:
-                if job.start.pending[spikes].shape != ring.shape:
-                    raise InputError(f"The delays changed while {spikes} were on their way.")
-                ring[:] = job.start.pending[spikes]
+            scratch[spikes][:] = self.neurons_of(spikes), depth, address(scratch[f"{spikes} ring"])
+        for monitor, rows in self._capacities.items():
+            scratch[f"{monitor} log"][1] = rows
         return scratch
 
     def _add_wiring(self, name: str, wiring: Wiring | None, synapses: Connections) -> None:
         sources, targets = synapses.sources, synapses.targets
         self._sizes[name] = sources * targets if wiring is None else wiring[0].size
-        tables = [0, 0, 0] if wiring is None else [*wiring, _row_starts(wiring[0], sources)]
-        layout = layout_of(wiring, sources, targets)
-        self.shared |= _structure(f"{name} wiring", layout, sources, targets, *tables)
+        self._add_tables(f"{name} wiring", tables.connectivity, wiring, sources, targets)
 
-    def _add_working_space(self, operation: Operation, job: Job) -> None:
+    def _add_tables(self, name: str, make: Callable[..., tables.Fields], *given: Any) -> None:
+        fields = self._kept.get(name, make, *given) if self._kept else make(*given)
+        self.shared |= tables.structure(name, fields)
+
+    def _add_working_space(self, operation: Operation, values: Mapping[str, Array]) -> None:
         if operation.silent_when and operation.sides:
             name, sources = operation.silent_when.array, self._sizes[operation.sides[0]]
             self._shapes[f"{name} flags"] = sources, np.int64
             self._shapes[f"{name} active"] = sources + 2, np.int32
         if operation.ahead and operation.ahead.role == "sum":
-            name, like = operation.ahead.array, job.values[str(operation.total)]
+            name, like = operation.ahead.array, values[str(operation.total)]
             self._shapes |= {name: (like.size, like.dtype), f"{name} ready": (1, bool)}
         drawn = [draw.element.array for draw in operation.draws]
         self._shapes |= dict.fromkeys(drawn, (max(self._sizes[operation.group], 1), float))
-        for name in [operation.name] if operation.trigger else drawn:
+        if operation.keeps_constants:
+            self._shapes |= dict.fromkeys(
+                operation.written_arrays, (self._sizes[operation.group], float)
+            )
+        for name in [*drawn, operation.name] if operation.is_impure else drawn:
             self._shapes[f"{name} key"] = 1, np.uint64
             self._keyed.append(name)
+
+    def _add_logs(self, operation: Operation, program: Program) -> None:
+        """A log is emptied when it could not take another step."""
+        width = self._sizes[operation.group]
+        rows = max(_LOGGED_AT_A_TIME // max(width, 1), 4)
+        if operation.loop == "event monitor" and operation.trigger:
+            rows += self.neurons_of(operation.trigger.spikes)
+        self._capacities[operation.name], self._shapes[f"{operation.name} log"] = (
+            rows,
+            (2, np.int64),
+        )
+        for log in operation.logs:
+            size = rows * width if log.index == "logged" else rows
+            self._shapes[log.array] = size, program.dtypes[log.array]
 
     def _add_fanout(self, model: Outline, operation: Operation, wiring: Wiring | None) -> None:
         assert operation.trigger
         spikes = operation.trigger.spikes
-        if spikes not in self._depths:
-            raise InputError(f"{operation.group} waits for spikes that nothing detects.")
-        targets = model.synapses[operation.group].targets
-        parts = parts_for(targets, self.threads) if operation.splits else 1
-        delays, tables = _fanout(model, operation, wiring, parts)
-        self.shared |= _structure(f"{operation.name} fanout", parts, delays.size, delays, *tables)
+        self._shapes[f"{operation.name} backlog"] = 4, np.int64
+        self.steps[operation.name] = model.pathway_steps[operation.name]
+        synapses, delays = model.synapses[operation.group], model.delays[operation.name]
+        sides, from_post = (synapses.sources, synapses.targets), operation.trigger.side == "post"
+        parts = parts_for(synapses.targets, self.threads) if operation.splits else 1
+        name = f"{operation.name} fanout"
+        self._add_tables(name, tables.fanout, wiring, *sides, delays, from_post, parts)
         self._depths[spikes] = max(self._depths[spikes], 1 + int(delays.max(initial=0)))
 
 
-def pending_spikes(program: Program, scratch: Packed) -> dict[str, Array]:
-    return {name: scratch[f"{name} ring"] for name in program.emitted if scratch[name][1] > 1}
+def give_backlogs(scratch: Packed, by_pathway: Mapping[str, Array]) -> None:
+    """Spikes from an earlier run, as `SpikeQueue` lists them. The caller keeps them alive."""
+    for pathway, events in by_pathway.items():
+        scratch[f"{pathway} backlog"][:2] = events.shape[1], address(events)
 
 
-def _structure(name: str, *fields: int | Array) -> dict[str, Array]:
-    """A C structure of integers and pointers, with the arrays that it points to."""
-    pointed = {f"{name} field {k}": f for k, f in enumerate(fields) if isinstance(f, np.ndarray)}
-    words = [address(f) if isinstance(f, np.ndarray) else f for f in fields]
-    return {name: np.array(words, np.int64), **pointed}
+def _stable_names(names: list[str]) -> list[str]:
+    """Brian2 numbers unnamed objects by how many are alive. Here they count within the model."""
+    places: dict[str, int] = {}
 
+    def renamed(match: re.Match[str]) -> str:
+        return f"{match[1]}#{places.setdefault(match[0], len(places))}"
 
-def _row_starts(rows: Array, count: int) -> Array:
-    """Where each row begins once the items are sorted by row, and where the last ends."""
-    return np.concatenate([[0], np.cumsum(np.bincount(rows, minlength=count))]).astype(np.int64)
-
-
-def _fanout(
-    model: Outline, operation: Operation, wiring: Wiring | None, parts: int
-) -> tuple[Array, list[int | Array]]:
-    """The delays, and the tables of `Fanout`. Each target hears its synapses in the order of
-    Brian2's queue, so that sums round alike."""
-    synapses = model.synapses[operation.group]
-    steps = model.delays[operation.name]
-    from_post = operation.trigger is not None and operation.trigger.side == "post"
-    negated, kind = np.unique(-steps if steps.size else [0], return_inverse=True)
-    delays = -negated.astype(np.int64)
-    if delays.size == 1 and layout_of(wiring, synapses.sources, synapses.targets) == ALL_TO_ALL:
-        return delays, [0, 0, 0]
-    wiring = wiring or all_to_all(synapses.sources, synapses.targets)
-    neurons, partners = wiring[::-1] if from_post else wiring
-    senders = synapses.targets if from_post else synapses.sources
-    block = kind + delays.size * (part_of(partners, synapses.targets, parts) if parts > 1 else 0)
-    rows = block * senders + neurons
-    starts = _row_starts(rows, parts * delays.size * senders)
-    if np.all(rows[:-1] <= rows[1:]):
-        return delays, [starts, 0, partners]
-    order = np.argsort(rows, kind="stable").astype(np.int64)
-    return delays, [starts, order, partners[order]]
+    return [_UNNAMED.sub(renamed, name) for name in names]

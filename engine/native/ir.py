@@ -5,7 +5,18 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, TypeAlias, Union
 
-Index: TypeAlias = Union[Literal["shared", "own", "pre", "post"], "Element"]
+Index: TypeAlias = Union[
+    Literal["shared", "own", "pre", "post", "whole", "logged", "row"], "Element"
+]
+"""Of these, "whole" stands for a table itself. A monitor writes to the next free place of its log,
+or to the next free row."""
+USER = "user::"
+"""What the name of a user's function starts with."""
+COSTLY = frozenset(
+    {"/", "**", "sqrt", "exp", "expm1", "exprel", "log", "log10", "log1p"}
+    | {"sin", "cos", "tan", "sinh", "cosh", "tanh", "arcsin", "arccos", "arctan"}
+    | {"vector log", "vector sin", "vector cos", "vector **"}
+)
 
 
 @dataclass(frozen=True)
@@ -18,7 +29,7 @@ class Element:
 
 @dataclass(frozen=True)
 class Local:
-    """A temporary, or one of the loop's own values: t, timestep, pre and post."""
+    """A temporary, or one of the loop's own values."""
 
     name: str
 
@@ -30,11 +41,25 @@ class Call:
     name: str
     args: tuple["Expression", ...]
 
+    @property
+    def is_impure(self) -> bool:
+        """Whether it may give another value for the same arguments."""
+        return self.name in ("rand", "randn", "poisson") or self.name.startswith(USER)
+
+    @property
+    def whole_power(self) -> int | None:
+        """The exponent, if this raises to a small whole one, which takes only products."""
+        match self.name, self.args:
+            case "**", (_, float(power)) if power.is_integer() and 1 <= power <= 16:
+                return int(power)
+        return None
+
 
 Symbol = Element | Local
 Expression = float | Element | Local | Call
 Statement = tuple[Symbol, Expression]
 
+LOOP_VALUES = tuple(map(Local, ("t", "timestep", "pre", "post", "own", "count")))
 TERM = Local("term")
 """What one synapse adds to a summed variable."""
 FIRES = Local("fires")
@@ -52,10 +77,20 @@ def symbols(expression: Expression) -> Iterator[Symbol]:
             yield from symbols(expression.index)
 
 
-def _calls(expression: Expression, names: tuple[str, ...]) -> bool:
-    return isinstance(expression, Call) and (
-        expression.name in names or any(_calls(arg, names) for arg in expression.args)
-    )
+def calls(expression: Expression) -> Iterator[Call]:
+    if isinstance(expression, Call):
+        yield expression
+        for arg in expression.args:
+            yield from calls(arg)
+
+
+@dataclass(frozen=True)
+class UserFunction:
+    code: str
+    headers: tuple[str, ...]
+    tables: tuple[tuple[str, str], ...]
+    """Each pointer that its code expects, with the array to point it at."""
+    flags: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -115,13 +150,47 @@ class Operation:
     """Synapses for which this presynaptic variable is zero have no effect."""
     idle_when: Element | None = None
     """The whole operation has no effect while this parameter is zero."""
+    special: str = ""
+    """The kind of its loop, where that does not follow from the other fields."""
+    inputs: tuple[Expression, ...] = ()
+    """What such a loop reads beside the statements."""
+    within: tuple[Element, Element] | None = None
+    """The start and the stop of the subgroup that it sums into, or whose spikes it records."""
+    keeps_constants: bool = False
+    """Whether it runs only as a run begins, and writes to working space."""
+
+    @property
+    def loop(self) -> str:
+        """Each has a template."""
+        if self.special:
+            return self.special
+        if self.trigger:
+            return "reset" if self.trigger.side == "own" else "pathway"
+        if self.emits:
+            return "threshold"
+        return "elements" if self.is_elementwise else "synapses"
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it visits all the elements of its group, with no connectivity."""
+        return self.loop in ("elements", "threshold")
+
+    @property
+    def logs(self) -> list[Element]:
+        return [element for element in self.written if element.index in ("logged", "row")]
+
+    @cached_property
+    def is_impure(self) -> bool:
+        values = (value for _, value in (*self.once, *self.each))
+        return any(call.is_impure for value in values for call in calls(value))
 
     @cached_property
     def elements(self) -> list[Element]:
         """Every element that is read or written, each after the index that it needs."""
+        tested = (*self.confirms, *self.inputs, *(self.within or ()))
         found = [
             symbol
-            for target, value in (*self.once, *self.each, *((FIRES, c) for c in self.confirms))
+            for target, value in (*self.once, *self.each, *((FIRES, it) for it in tested))
             for expression in (value, target)
             for symbol in reversed(list(symbols(expression)))
             if isinstance(symbol, Element)
@@ -146,8 +215,11 @@ class Operation:
     def independent(self) -> bool:
         """Whether the elements can be taken in any order, so also several at once."""
         written = self.written_arrays
-        return (self.total_side, self.trigger) == ("post", None) and all(
-            element.index == "own" for element in self.elements if element.array in written
+        is_usual = not (self.trigger or self.special or self.is_impure)
+        return (
+            is_usual
+            and self.total_side == "post"
+            and all(element.index == "own" for element in self.elements if element.array in written)
         )
 
     @property
@@ -159,9 +231,28 @@ class Operation:
             return self.is_elementwise and self.independent and not self.indices
         written = self.written_arrays
         touched = {element.index for element in self.elements if element.array in written}
-        draws = any(_calls(value, ("rand", "randn")) for _, value in (*self.once, *self.each))
-        apart = touched <= {"own", "post"} and not draws and not self.indices
+        apart = touched <= {"own", "post"} and not self.is_impure and not self.indices
         return self.trigger.side == "pre" and apart
+
+    @property
+    def takes_rows_in_lanes(self) -> bool:
+        """Whether a spike's synapses can be taken several at once if their partners all differ,
+        and have enough arithmetic to repay gathering their values."""
+        if self.loop != "pathway" or self.is_impure or self.indices or not self.trigger:
+            return False
+        ways = {(it.array, it.index) for it in self.elements if it.array in self.written_arrays}
+        values = [value for _, value in self.each]
+        return (
+            len(ways) == len(self.written_arrays)
+            and not {index for _, index in ways} & {self.trigger.side, "shared"}
+            and not {it for value in values for it in symbols(value)} & set(LOOP_VALUES[2:])
+            and self.costly_calls > 0
+        )
+
+    @cached_property
+    def costly_calls(self) -> int:
+        found = {call for _, value in self.each for call in calls(value)}
+        return sum(call.name in COSTLY - {"/", "**"} for call in found)
 
     @property
     def is_elementwise(self) -> bool:
@@ -183,6 +274,12 @@ class Program:
     dtypes: Mapping[str, Any]
     driven: frozenset[str]
     """Arrays that are set from outside before every step."""
+    functions: tuple[UserFunction, ...] = ()
+    rounds_as_written: bool = False
+    records: tuple[tuple[str, ...], ...] = ()
+    """Arrays that are stored together, element by element."""
+    is_profiled: bool = False
+    """Whether each operation is timed, and so kept apart from the others."""
 
     @property
     def operations(self) -> tuple[Operation, ...]:
@@ -197,7 +294,9 @@ class Program:
 
     @cached_property
     def emitted(self) -> list[str]:
-        return [operation.emits for operation in self.step if operation.emits]
+        """All kinds of events, even those that are waited for and that nothing detects."""
+        awaited = (op.trigger.spikes for op in self.step if op.trigger)
+        return list(dict.fromkeys([*(op.emits for op in self.step if op.emits), *awaited]))
 
     @cached_property
     def computed_indices(self) -> list[str]:

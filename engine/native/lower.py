@@ -1,320 +1,224 @@
-"""From Brian2 objects to operations.
+"""From Brian2 objects to operations: one function for each kind of code that Brian2 runs."""
 
-Brian2 still resolves the names, checks the units and writes the integration step. We take
-over where it would generate code.
-"""
-
-import ast
-import math
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
-from brian2 import CodeRunner, NeuronGroup, Synapses
-from brian2.core.functions import DEFAULT_CONSTANTS, DEFAULT_FUNCTIONS
-from brian2.core.namespace import DEFAULT_UNITS
-from brian2.core.variables import ArrayVariable, Constant
+from brian2 import BrianObject, Clock, CodeRunner, Group, SpatialNeuron, Synapses
+from brian2.core.clocks import DefaultClockProxy
 
-from triloop.core.errors import InputError
-from triloop.engine.devices import NumpyDevice, preferring, using
-from triloop.engine.model import Model, explaining_mistakes
-from triloop.engine.native.cpp import CPP_CALLS
-from triloop.engine.native.ir import (
-    FIRES,
-    TERM,
-    Call,
-    Draw,
-    Element,
-    Expression,
-    Index,
-    Local,
-    Operation,
-    Program,
-    Statement,
-    Trigger,
-)
-from triloop.engine.native.statements import statements_of
+from triloop.engine.devices import preferring, using
+from triloop.engine.model import Model, Unsupported, explaining_mistakes, whole
+from triloop.engine.native.capture import Block, CapturingDevice
+from triloop.engine.native.expressions import Reader, Symbols
+from triloop.engine.native.ir import Element, Local, Operation, Program, Statement, Trigger
 
-_OPERATORS: dict[type, str] = {
-    ast.Add: "+",
-    ast.Sub: "-",
-    ast.Mult: "*",
-    ast.Div: "/",
-    ast.FloorDiv: "//",
-    ast.Mod: "%",
-    ast.Pow: "**",
-    ast.Lt: "<",
-    ast.LtE: "<=",
-    ast.Gt: ">",
-    ast.GtE: ">=",
-    ast.Eq: "==",
-    ast.NotEq: "!=",
-    ast.And: "and",
-    ast.Or: "or",
-    ast.Not: "not",
-    ast.USub: "neg",
-}
-_INDICES: dict[str, Index] = {
-    "0": "shared",
-    "_idx": "own",
-    "_presynaptic_idx": "pre",
-    "_postsynaptic_idx": "post",
-}
-_LOOP_VALUES = {"_synaptic_pre": "pre", "_synaptic_post": "post"}
-
-
-@dataclass(eq=False)
-class _Block:
-    """What Brian2 hands to a code generator."""
-
-    code: str
-    variables: dict[str, Any]
-    indices: dict[str, str]
-    unconditional: Collection[str]
-    """Conditions, such as not_refractory, that this code's assignments ignore."""
-
-
-class _CapturingDevice(NumpyDevice):
-    def code_object(
-        self,
-        owner: Any,
-        name: str,
-        abstract_code: dict[None, str],
-        variables: dict[str, Any],
-        template_name: str,
-        variable_indices: dict[str, str],
-        override_conditional_write: Collection[str] = (),
-        **ignored: Any,
-    ) -> _Block:
-        return _Block(abstract_code[None], variables, variable_indices, override_conditional_write)
+Lowering = Callable[[Any, Reader], list[Operation]]
 
 
 def lower(model: Model) -> Program:
-    fixed: dict[str, Any] = {}
-    dtypes = {key: np.dtype(variable.dtype) for key, variable in model.variables.items()}
+    """Has Brian2 prepare the model for a run, and translates it."""
+    with using(CapturingDevice()), preferring(model.preferences):
+        require_runnable(model.network.sorted_objects)
+        before, after = model.trial_runners()
+        model.prepare()
+        for runner in (*before, *after):
+            with explaining_mistakes(runner.group.name):
+                runner.before_run(model.namespace)
+        return lower_prepared(model, before, after)
 
-    def operations(objects: list[Any]) -> tuple[Operation, ...]:
+
+def require_runnable(objects: Iterable[Any]) -> None:
+    """Refuses at once what Brian2 could not even prepare for us."""
+    if problems := list(_out_of_reach(objects)):
+        raise Unsupported(*problems)
+
+
+def lower_prepared(
+    model: Model, before: Iterable[CodeRunner] = (), after: Iterable[CodeRunner] = ()
+) -> Program:
+    symbols = Symbols(model)
+    problems = symbols.problems
+
+    def operations(objects: Iterable[BrianObject]) -> tuple[Operation, ...]:
         found: list[Operation] = []
-        for obj in objects:
-            if not obj.active:
-                continue
-            if not isinstance(obj, CodeRunner):
-                with explaining_mistakes(obj.name):
-                    obj.equations.check_units(obj, run_namespace=model.namespace)
-                continue
-            _require_supported(obj)
-            with explaining_mistakes(obj.group.name):
-                if block := obj.create_default_code_object(model.namespace):
-                    found += _Lowering(obj, block, model, fixed, dtypes).operations()
+        for obj in (obj for obj in objects if obj.active):
+            try:
+                found += _operations_of(obj, symbols)
+            except Unsupported as refusal:
+                problems.extend(refusal.args)
         return tuple(found)
 
-    with using(_CapturingDevice()), preferring(model.preferences):
-        before, after = model.trial_runners()
-        step = operations(model.network.sorted_objects)
-        return Program(
-            operations(before), step, operations(after), fixed, dtypes, frozenset(model.driven)
-        )
-
-
-def parameter_key(group: str, name: str) -> str:
-    return f"{group}.{name} (parameter)"
-
-
-def parameter_array(key: str, value: Any) -> Any:
-    if math.isnan(number := float(value)):
-        raise InputError(f"{key} is NaN.")
-    return np.array([number])
-
-
-def _unsupported(where: str, what: str) -> InputError:
-    return InputError(
-        f"{where} uses {what}, which the native engine does not run. Use the standalone engine."
+    parts = operations(before), operations(model.network.sorted_objects), operations(after)
+    if problems:
+        raise Unsupported(*dict.fromkeys(problems))
+    calls_python = any(operation.loop == "python" for operation in parts[1])
+    # Python may write to any array in the middle of any step.
+    driven = frozenset(symbols.arrays if calls_python else model.driven)
+    functions = tuple(symbols.functions.values())
+    return Program(
+        *parts, symbols.fixed, symbols.dtypes, driven, functions, model.rounds_as_written
     )
 
 
-def _require_supported(runner: CodeRunner) -> None:
-    group = runner.group
-    if runner.template not in ("stateupdate", "summed_variable", "threshold", "reset", "synapses"):
-        raise _unsupported(runner.name, f"Brian2's {runner.template} template")
-    members = [group.source, group.target] if isinstance(group, Synapses) else [group]
-    if not all(isinstance(member, NeuronGroup) for member in members):
-        raise _unsupported(group.name, "a subgroup")
+def _out_of_reach(objects: Iterable[Any]) -> Iterator[str]:
+    for obj in objects:
+        if isinstance(obj, SpatialNeuron):
+            yield f"{obj.name} is a SpatialNeuron"
+        if not isinstance(obj.clock, Clock | DefaultClockProxy):
+            yield f"{obj.name} has a clock of irregular steps"
+        method = getattr(obj, "method_choice", "")
+        if isinstance(obj, Group) and "gsl" in f"{method} {type(method).__name__}".lower():
+            yield f"{obj.name} is integrated by GSL"
 
 
-@dataclass
-class _Lowering:
-    runner: CodeRunner
-    block: _Block
-    model: Model
-    fixed: dict[str, Any]
-    dtypes: dict[str, np.dtype]
-    draws: list[Draw] = field(default_factory=list)
-    draw_index: Index = "shared"
+def _operations_of(obj: Any, symbols: Symbols) -> list[Operation]:
+    if type(obj).run is not BrianObject.run:
+        return [Operation(obj.name, "", (), (), special="python", period=symbols.period(obj.clock))]
+    block = getattr(obj, "codeobj", None)
+    if not isinstance(block, Block):
+        return []
+    if block.template not in _LOWERINGS:
+        raise Unsupported(f"{obj.name} uses Brian2's template {block.template}")
+    with explaining_mistakes(obj.group.name):
+        return _LOWERINGS[block.template](obj, Reader(obj, block, symbols))
 
-    def operations(self) -> list[Operation]:
-        operation = self.operation()
-        group = self.runner.group
-        if not operation.emits or self.runner.event != "spike" or group._refractory is False:
-            return [operation]
-        # Brian2 does this in its threshold template, outside the abstract code.
-        enter_refractoriness = (
-            (Element(f"{group.name}.not_refractory", "own"), 0.0),
-            (Element(f"{group.name}.lastspike", "own"), self.time(group.clock, "t")),
-        )
-        name, trigger = f"{operation.name} refractoriness", Trigger(operation.emits, "own")
-        period = operation.period
-        return [
-            operation,
-            Operation(name, group.name, (), enter_refractoriness, period=period, trigger=trigger),
-        ]
 
-    @property
-    def spikes(self) -> str:
-        source = self.runner.source if self.runner.template == "synapses" else self.runner.group
-        return f"{source.name}.{self.runner.event} events"
+def _plain(runner: Any, reader: Reader, **fields: Any) -> Operation:
+    group, trigger = runner.group, fields.get("trigger")
+    once, each = reader.statements(draws_as_it_goes=trigger is not None)
+    sides = None
+    if isinstance(group, Synapses):
+        sides = whole(group.source).name, whole(group.target).name
+    period = reader.symbols.period(runner.clock)
+    draws = tuple(reader.draws)
+    return Operation(
+        runner.name, group.name, once, each, sides, draws=draws, period=period, **fields
+    )
 
-    @property
-    def trigger(self) -> Trigger | None:
-        if self.runner.template == "reset":
-            return Trigger(self.spikes, "own")
-        if self.runner.template == "synapses":
-            return Trigger(self.spikes, self.runner.prepost)
+
+def _events(source: Any, event: str = "spike") -> str:
+    return f"{whole(source).name}.{event} events"
+
+
+def _range_of(part: Any, runner: Any, reader: Reader) -> tuple[Element, Element] | None:
+    if whole(part) is part:
         return None
+    start, stop = (
+        reader.symbols.parameter(f"{runner.name} {edge}", getattr(part, edge))
+        for edge in ("start", "stop")
+    )
+    return start, stop
 
-    def period(self, clock: Any) -> str | None:
-        if self.model.period(clock) == 1:
-            return None
-        return self.parameter(f"{clock.name} period", self.model.period(clock)).array
 
-    def time(self, clock: Any, name: str) -> Expression:
-        """Between its ticks, a slower clock shows the next one, as in Brian2."""
-        if not (period := self.period(clock)):
-            return self.parameter("dt", self.model.clock.dt_) if name == "dt" else Local(name)
-        dt = self.parameter(f"{clock.name} dt", clock.dt_)
-        tick = Call("ceil", (Call("/", (Local("timestep"), Element(period, "shared"))),))
-        values: dict[str, Expression] = {"dt": dt, "timestep": tick, "t": Call("*", (tick, dt))}
-        return values[name]
+def _update(runner: Any, reader: Reader) -> list[Operation]:
+    return [_plain(runner, reader)]
 
-    def operation(self) -> Operation:
-        group = self.runner.group
-        scalar, vector = statements_of(self.block.code, self.block.variables)
-        once = tuple(map(self.statement, scalar))
-        self.draw_index = "own"
-        each = tuple(map(self.statement, vector))
-        summed = getattr(self.runner, "target_var", None)
-        onto_source = summed is not None and self.runner.target_varname.endswith("_pre")
-        return Operation(
-            name=self.runner.name,
-            group=group.name,
-            once=once,
-            each=each,
-            sides=(group.source.name, group.target.name) if isinstance(group, Synapses) else None,
-            total=None if summed is None else f"{summed.owner.name}.{summed.name}",
-            total_side="pre" if onto_source else "post",
-            draws=tuple(self.draws),
-            period=self.period(self.runner.clock),
-            trigger=self.trigger,
-            emits=self.spikes if self.runner.template == "threshold" else None,
+
+def _sum(runner: Any, reader: Reader) -> list[Operation]:
+    return [
+        _plain(
+            runner,
+            reader,
+            total=reader.symbols.key(runner.target_var),
+            total_side="pre" if runner.target_varname.endswith("_pre") else "post",
+            within=_range_of(runner.target, runner, reader),
         )
+    ]
 
-    def statement(self, statement: Any) -> Statement:
-        target = self.name(statement.var)
-        assert isinstance(target, Element | Local)
-        value = self.expression(ast.parse(str(statement.expr).strip(), mode="eval").body)
-        if statement.op not in ("=", ":="):
-            value = Call(statement.op.removesuffix("="), (target, value))
-        # All arithmetic is in doubles, so an assignment has to round as its type would.
-        if np.dtype(statement.dtype).kind in "iu":
-            value = Call("int", (value,))
-        condition = getattr(self.block.variables.get(statement.var), "conditional_write", None)
-        if condition is not None and condition.name not in self.block.unconditional:
-            assert isinstance(target, Element)
-            allowed = Element(f"{condition.owner.name}.{condition.name}", target.index)
-            value = Call("where", (allowed, value, target))
-        return target, value
 
-    def expression(self, node: ast.expr) -> Expression:
-        match node:
-            case ast.Constant(value=int() | float() as value):
-                return float(value)
-            case ast.Name(id=name):
-                return self.name(name)
-            case ast.UnaryOp(op=ast.UAdd(), operand=operand):
-                return self.expression(operand)
-            case ast.UnaryOp(op=op, operand=operand) if type(op) in _OPERATORS:
-                return Call(_OPERATORS[type(op)], (self.expression(operand),))
-            case (
-                ast.BinOp(left=left, op=op, right=right)
-                | ast.Compare(left=left, ops=[op], comparators=[right])
-            ) if type(op) in _OPERATORS:
-                return Call(_OPERATORS[type(op)], (self.expression(left), self.expression(right)))
-            case ast.BoolOp(op=op, values=[first, *others]):
-                result = self.expression(first)
-                for other in others:
-                    result = Call(_OPERATORS[type(op)], (result, self.expression(other)))
-                return result
-            case ast.Call(func=ast.Name(id=name), args=args):
-                return self.call(name, args)
-        raise _unsupported(self.runner.group.name, repr(ast.unparse(node)))
+def _threshold(runner: Any, reader: Reader) -> list[Operation]:
+    group, events = runner.group, _events(runner.group, runner.event)
+    operation = _plain(runner, reader, emits=events)
+    if not reader.block.options.get("_uses_refractory"):
+        return [operation]
+    # Brian2 does this in its threshold template, outside the abstract code.
+    enter = (reader.element("not_refractory"), 0.0), (reader.element("lastspike"), reader.name("t"))
+    name, trigger = f"{operation.name} refractoriness", Trigger(events, "own")
+    return [
+        operation,
+        Operation(name, group.name, (), enter, period=operation.period, trigger=trigger),
+    ]
 
-    def call(self, name: str, args: list[ast.expr]) -> Expression:
-        function = self.block.variables.get(name, DEFAULT_FUNCTIONS.get(name))
-        built_in = name in DEFAULT_FUNCTIONS and function.pyfunc is DEFAULT_FUNCTIONS[name].pyfunc
-        # Code that runs on spikes visits few elements, so it draws as it goes.
-        if built_in and name in ("rand", "randn") and not self.trigger:
-            element = Element(f"{self.runner.name}.draw {len(self.draws)}", self.draw_index)
-            self.dtypes[element.array] = np.dtype(float)
-            self.draws.append(Draw(element, "uniform" if name == "rand" else "normal"))
-            return element
-        if not built_in or name not in CPP_CALLS:
-            raise _unsupported(self.runner.group.name, f"the function {name}")
-        return Call(name, tuple(map(self.expression, args)))
 
-    def name(self, name: str) -> Expression:
-        variable = self.block.variables.get(name)
-        if name == "_synaptic_var":
-            return TERM
-        if name == "_cond":
-            return FIRES
-        if isinstance(variable, ArrayVariable):
-            return self.array(name, variable)
-        own = name in self.runner.group.variables
-        if not own and name in DEFAULT_CONSTANTS:
-            return float(DEFAULT_CONSTANTS[name].value)
-        if not own and name in DEFAULT_UNITS and isinstance(variable, Constant):
-            return float(variable.value)
-        if isinstance(variable, Constant):
-            # Brian2's own, such as N, hide a parameter of the same name.
-            key = parameter_key(self.runner.group.name, f"own {name}" if own else name)
-            return self.parameter(key, variable.value)
-        return Local(f"{self.runner.name}.{name}")
+def _reset(runner: Any, reader: Reader) -> list[Operation]:
+    return [_plain(runner, reader, trigger=Trigger(_events(runner.group, runner.event), "own"))]
 
-    def parameter(self, key: str, value: Any) -> Element:
-        self.fixed[key] = parameter_array(key, value)
-        self.dtypes[key] = np.dtype(float)
-        return Element(key, "shared")
 
-    def array(self, name: str, variable: ArrayVariable) -> Expression:
-        key = f"{variable.owner.name}.{variable.name}"
-        if variable.owner.name not in self.model.groups:
-            if variable.name not in ("t", "dt", "timestep"):
-                raise InputError(f"{self.runner.group.name} reads {key}, outside the model.")
-            return self.time(variable.owner, variable.name)
-        if variable.name in _LOOP_VALUES:
-            return Local(_LOOP_VALUES[variable.name])
-        if key not in self.model.variables:
-            if variable.owner.name in self.model.synapses:
-                raise _unsupported(self.runner.group.name, name)
-            self.fixed[key] = np.array(variable.get_value())
-            self.dtypes[key] = self.fixed[key].dtype
-        return Element(key, self.index(name))
+def _pathway(runner: Any, reader: Reader) -> list[Operation]:
+    trigger = Trigger(_events(runner.source, runner.event), runner.prepost)
+    return [_plain(runner, reader, trigger=trigger)]
 
-    def index(self, name: str) -> Index:
-        index = self.block.indices[name]
-        if index in _INDICES:
-            return _INDICES[index]
-        through = self.name(index)
-        if not isinstance(through, Element):
-            raise _unsupported(self.runner.group.name, f"the computed index {index}")
-        return through
+
+def _generator(runner: Any, reader: Reader) -> list[Operation]:
+    """Its statements only name the inputs of its loop."""
+    lists = (reader.symbols.key(runner.variables[name]) for name in ("_timebins", "neuron_index"))
+    inputs = (
+        *(Element(key, "whole") for key in lists),
+        reader.symbols.parameter(f"{runner.name} spikes", len(runner.variables["_timebins"])),
+        reader.name("_period_bins"),
+        reader.symbols.time(runner.clock, "timestep"),
+    )
+    period, events = reader.symbols.period(runner.clock), _events(runner)
+    fields: dict[str, Any] = {"special": "generator", "inputs": inputs, "emits": events}
+    return [Operation(runner.name, runner.name, (), (), period=period, **fields)]
+
+
+def _logging(runner: Any, reader: Reader, names: Iterable[str]) -> tuple[Statement, ...]:
+    return tuple(
+        (
+            reader.symbols.log(runner.name, name, runner.variables[name].dtype),
+            Local(f"{runner.name}._to_record_{name}"),
+        )
+        for name in sorted(names)
+    )
+
+
+def _state_monitor(runner: Any, reader: Reader) -> list[Operation]:
+    reader.own = Element(reader.symbols.key(runner.variables["_indices"]), "own")
+    operation = _plain(runner, reader, special="state monitor")
+    time = replace(reader.symbols.log(runner.name, "the time", float), index="row")
+    return [
+        replace(
+            operation,
+            once=(*operation.once, (time, reader.symbols.time(runner.clock, "t"))),
+            each=operation.each + _logging(runner, reader, runner.recorded_variables),
+        )
+    ]
+
+
+def _event_monitor(runner: Any, reader: Reader) -> list[Operation]:
+    trigger = Trigger(_events(runner.source, runner.event), "own")
+    within = _range_of(runner.source, runner, reader)
+    operation = _plain(runner, reader, special="event monitor", trigger=trigger, within=within)
+    cell = reader.symbols.log(runner.name, "the cell", "int32"), Local("own")
+    logged = (cell, *_logging(runner, reader, runner.record_variables))
+    return [replace(operation, each=operation.each + logged)]
+
+
+def _rate_monitor(runner: Any, reader: Reader) -> list[Operation]:
+    log, name = reader.symbols.log, runner.name
+    logged = (
+        (log(name, "the time", float), reader.symbols.time(runner.clock, "t")),
+        (log(name, "the count", "int32"), Local("count")),
+    )
+    fields: dict[str, Any] = {
+        "special": "rate monitor",
+        "period": reader.symbols.period(runner.clock),
+        "trigger": Trigger(_events(runner.source), "own"),
+        "within": _range_of(runner.source, runner, reader),
+    }
+    return [Operation(name, name, (), logged, **fields)]
+
+
+_LOWERINGS: dict[str, Lowering] = {
+    "stateupdate": _update,
+    "summed_variable": _sum,
+    "threshold": _threshold,
+    "reset": _reset,
+    "synapses": _pathway,
+    "spikegenerator": _generator,
+    "statemonitor": _state_monitor,
+    "spikemonitor": _event_monitor,
+    "ratemonitor": _rate_monitor,
+}

@@ -1,10 +1,16 @@
-"""Optimisations. Each reads only the equations, and changes no result."""
+"""Optimisations. Each reads only the equations, and those in this file change no result."""
 
 import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from triloop.engine.native.algebra import Algebra
+from triloop.engine.native.arithmetic import (
+    with_constants_kept,
+    with_reciprocals,
+    with_vector_maths,
+    without_branches,
+)
 from triloop.engine.native.ir import (
     FIRES,
     TERM,
@@ -17,18 +23,22 @@ from triloop.engine.native.ir import (
     Operation,
     Program,
     Symbol,
+    calls,
     symbols,
 )
 
 
 def optimise(program: Program) -> Program:
-    step = _fused(_thresholds_early(program.step))
+    step = list(program.step) if program.is_profiled else _fused(_thresholds_early(program.step))
     changing = program.driven.union(*(operation.written_arrays for operation in step))
     changing |= {draw.element.array for operation in step for draw in operation.draws}
     algebra = Algebra(changing)
-    step = [_with_skips(operation, step, algebra, program.driven) for operation in step]
+    if not any(operation.loop == "python" for operation in step):
+        step = [_with_skips(operation, step, algebra, program.driven) for operation in step]
     step = [_with_confirmation(operation, algebra) for operation in step]
-    return _with_sums_ahead(replace(program, step=tuple(step)))
+    if not program.rounds_as_written:
+        step = [without_branches(with_reciprocals(with_vector_maths(op), changing)) for op in step]
+    return with_constants_kept(_with_sums_ahead(replace(program, step=tuple(step))), changing)
 
 
 def _thresholds_early(operations: Sequence[Operation]) -> list[Operation]:
@@ -51,6 +61,7 @@ def _swappable(other: Operation, threshold: Operation) -> bool:
     return not (
         other.group == threshold.group
         or waits
+        or other.loop == "python"
         or other.written_arrays & used(threshold)
         or threshold.written_arrays & used(other)
     )
@@ -58,7 +69,7 @@ def _swappable(other: Operation, threshold: Operation) -> bool:
 
 def _with_confirmation(operation: Operation, algebra: Algebra) -> Operation:
     """Fixed properties of a neuron, such as being intact, are read only if it would fire."""
-    if not operation.emits or operation.each[-1][0] != FIRES:
+    if not operation.emits or not operation.each or operation.each[-1][0] != FIRES:
         return operation
 
     def conjuncts(test: Expression) -> list[Expression]:
@@ -67,7 +78,7 @@ def _with_confirmation(operation: Operation, algebra: Algebra) -> Operation:
         return [test]
 
     def fixed(test: Expression) -> bool:
-        return all(
+        return not any(call.is_impure for call in calls(test)) and all(
             isinstance(s, Element) and s.array not in algebra.changing for s in symbols(test)
         )
 
@@ -86,6 +97,8 @@ def _with_sums_ahead(program: Program) -> Program:
     for total in program.step:
         own = [op for op in step if op.group == total.group and not op.total and not op.trigger]
         if not (total.total and total.independent and own) or total.period or total.draws:
+            continue
+        if total.within or total.total in program.driven:
             continue
         update = own[-1]
         first, last = step.index(total), step.index(update)
@@ -137,6 +150,7 @@ def _fused(operations: Iterable[Operation]) -> list[Operation]:
 def _same_loop(first: Operation, second: Operation) -> bool:
     return (first.group, first.period) == (second.group, second.period) and not (
         first.total
+        or second.special
         or second.total
         or first.emits
         or second.trigger

@@ -26,7 +26,7 @@ def statements_of(code: str, variables: dict[str, Any]) -> tuple[list[Any], list
 
 
 def _noises_sorted(code: str) -> str:
-    draw = re.compile(r"^[ \t]*xi\w* = .*randn\(\)$", re.M)
+    draw = re.compile(r"^[ \t]*xi(?:_\w+)? = .*randn\(\)$", re.M)
     in_order = iter(sorted(draw.findall(code)))
     return draw.sub(lambda _: next(in_order), code)
 

@@ -22,7 +22,8 @@ from triloop.engine.model import Model
 from triloop.engine.native import ir
 from triloop.engine.native.cache import cache_folder
 from triloop.engine.native.cpp import Source, generate
-from triloop.engine.native.lower import lower, parameter_array, parameter_key
+from triloop.engine.native.expressions import parameter_array, parameter_key
+from triloop.engine.native.lower import lower
 from triloop.engine.native.optimise import optimise
 from triloop.engine.outline import Outline
 

@@ -229,7 +229,8 @@ def _pathways(circuit: Circuit) -> list[Part]:
         rule = pathway.rule
         facts = [f"{pathway.source} → {pathway.target}"]
         facts.append(f"{rule.name}, {rule.citation}".strip(", ") if rule else "fixed")
-        facts += [f"delay {pathway.delay}"] * (pathway.delay is not None)
+        delay = "a delay for each synapse" if pathway.has_many_delays else f"delay {pathway.delay}"
+        facts += [delay] * (pathway.delay is not None)
         values = {f"{name}_{key}": value for key, value in rule.parameters.items()} if rule else {}
         parts.append(
             _part(circuit, name, facts, values | {"w at first" if rule else "w": pathway.weight})

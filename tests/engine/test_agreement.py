@@ -7,9 +7,9 @@ import pytest
 from brian2 import Clock, NeuronGroup, Synapses, linked_var, ms
 
 from triloop.engine import Model, Phase, Simulator, State
-from triloop.engine.native.inputs import ALL_TO_ALL, BY_SOURCE, UNORDERED, layout_of
 from triloop.engine.native.lower import lower
 from triloop.engine.native.optimise import optimise
+from triloop.engine.native.tables import ALL_TO_ALL, BY_SOURCE, UNORDERED, layout_of
 
 # Each with whether silent sources may be skipped.
 TERMS = {

@@ -27,6 +27,24 @@ def test_our_functions_are_within_a_few_roundings(name):
     np.testing.assert_allclose(outcome.state.values["g.y"], FUNCTIONS[name](x), rtol=9e-16)
 
 
+@pytest.mark.parametrize(
+    ("code", "expected", "tolerance"),
+    [
+        ("log(abs(x))", lambda x: np.log(abs(x)), {"rtol": 9e-16}),
+        ("sin(x)", np.sin, {"rtol": 9e-16, "atol": 1e-20}),
+        ("cos(x)", np.cos, {"rtol": 9e-16, "atol": 1e-20}),
+        ("abs(x)**1.7", lambda x: abs(x) ** 1.7, {"rtol": 2e-14}),
+        ("x**-3", lambda x: x**-3.0, {"rtol": 2e-14}),
+    ],
+)
+def test_our_logarithm_waves_and_powers_are_close(code, expected, tolerance):
+    sizes = np.geomspace(1e-9, 1e9, 20_001)
+    x = np.concatenate([sizes, -sizes, np.pi / 2 * np.arange(1, 100)])
+    simulator = Simulator(group_of(x.size, "x : 1\ny : 1", f"y = {code}"))
+    (outcome,) = simulator.run([State({"g.x": x})], Phase(1, 1 * ms))
+    np.testing.assert_allclose(outcome.state.values["g.y"], expected(x), **tolerance)
+
+
 def test_overflow_and_nan_come_through():
     code = "big = exp(x) > 1e308 and tanh(exp(x)) == 1\nz = log(-x)\nkept = not (tanh(z) <= 1)"
     simulator = Simulator(group_of(1, "x : 1\nbig : boolean\nkept : boolean", code))

@@ -3,7 +3,7 @@
 import brian2
 import numpy as np
 import pytest
-from brian2 import NetworkOperation, NeuronGroup, StateMonitor, Synapses, TimedArray, ms
+from brian2 import NetworkOperation, NeuronGroup, StateMonitor, Synapses, ms
 
 from triloop import InputError, SimulationError
 from triloop.engine import ENGINES, Model, Phase, Simulator, State
@@ -103,8 +103,9 @@ def test_what_cannot_run_is_refused_and_not_dropped():
     assert len(calls) == 10
     with pytest.raises(InputError, match="StateMonitor"):
         Simulator(with_extra(lambda group: StateMonitor(group, "x", 0)))
-    with pytest.raises(InputError, match=r"function rate.*standalone"):
-        Simulator(counter(TimedArray([1], 1 * ms), equations="dx/dt = rate(t) / ms : 1"))
+    in_python = brian2.Function(np.cos, arg_units=[1], return_unit=1)
+    with pytest.raises(InputError, match=r"calls rate, which has no C\+\+.*standalone"):
+        Simulator(counter(in_python, equations="dx/dt = rate(x) / ms : 1"))
 
 
 def test_only_new_equations_compile(builds):

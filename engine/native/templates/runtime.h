@@ -13,13 +13,28 @@ constexpr unsigned FLUSH_SUBNORMALS = 0x8040;
 
 {% include "team.h" %}
 
+static double seconds_now() {
+    timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec + 1e-9 * time.tv_nsec;
+}
+
+// Adds the time for which it lives to a total.
+struct Stopwatch {
+    double& total;
+    const double started = seconds_now();
+    ~Stopwatch() { total += seconds_now() - started; }
+};
+
 struct Now {
     Int trial, step;
     double t;
     Team* team;
-    // Nothing is skipped in the first step of a trial. That brings weights into their bounds
+    Int settled;
+    // Nothing is skipped in the first step of a trial, or of any clock in a run.
+    // That brings weights into their bounds
     // and exposes a parameter that makes a term NaN.
-    bool first() const { return step == 0; }
+    bool first() const { return step < settled; }
 };
 
 // SplitMix64, started afresh from the key, the trial and the step. It has no state to save,
@@ -33,9 +48,31 @@ struct Random {
         return z ^ (z >> 31);
     }
     double next() { return Int(mix(state += 0x9e3779b97f4a7c15) >> 11) * 0x1p-53; }
-    void uniform(double* out, Int n) { for (Int k = 0; k < n; k++) out[k] = next(); }
-    // Marsaglia's polar method.
+    void uniform(double* out, Int n) {
+        Random own = *this;  // A copy stays in registers, so that the loop vectorises.
+        for (Int k = 0; k < n; k++) out[k] = own.next();
+        *this = own;
+    }
     void normal(double* out, Int n) {
+        const Int pairs = n >= MANY_NORMALS ? n / 2 : 0;
+        if (pairs) box_muller(out, out + pairs, pairs);
+        polar(out + 2 * pairs, n - 2 * pairs);
+    }
+    // It vectorises, which pays for many numbers.
+    static constexpr Int MANY_NORMALS = 256;
+    __attribute__((noinline)) void box_muller(double* __restrict x, double* __restrict y, Int pairs) {
+        uniform(x, pairs);
+        uniform(y, pairs);
+        for (Int k = 0; k < pairs; k++) {
+            const double radius = __builtin_sqrt(-2 * maths::log_of_normal(1 - x[k]));
+            const double turn = 4 * y[k], quarters = maths::nearest_integer(turn);
+            const double rest = (turn - quarters) * maths::HALF_PI;
+            x[k] = radius * maths::sin_of(quarters + 1, rest);
+            y[k] = radius * maths::sin_of(quarters, rest);
+        }
+    }
+    // Marsaglia's method.
+    void polar(double* out, Int n) {
         for (Int k = 0; k < n;) {
             const double u = 2 * next() - 1, v = 2 * next() - 1, s = u * u + v * v;
             if (s >= 1 || s == 0) continue;
@@ -46,8 +83,27 @@ struct Random {
     }
     double next_normal() {
         double value;
-        normal(&value, 1);
+        polar(&value, 1);
         return value;
+    }
+    double next_poisson(double mean) {
+        if (mean >= 10) return large_poisson(mean);
+        double count = 0;
+        for (double left = next() * __builtin_exp(mean); left > 1; left *= next()) count++;
+        return count;
+    }
+    // Transformed rejection, after Hörmann (1993), Insurance: Mathematics and Economics 12: 39.
+    double large_poisson(double mean) {
+        const double b = 0.931 + 2.53 * __builtin_sqrt(mean), a = -0.059 + 0.02483 * b;
+        for (;;) {
+            const double u = next() - 0.5, v = next(), edge = 0.5 - __builtin_fabs(u);
+            const double count = __builtin_floor((2 * a / edge + b) * u + mean + 0.43);
+            if (edge >= 0.07 && v <= 0.9277 - 3.6224 / (b - 2)) return count;
+            if (count < 0 || (edge < 0.013 && v > edge)) continue;
+            const double hat = (1.1239 + 1.1328 / (b - 3.4)) / (a / (edge * edge) + b);
+            const double wanted = count * __builtin_log(mean) - mean - __builtin_lgamma(count + 1);
+            if (!(__builtin_log(v * hat) > wanted)) return count;
+        }
     }
 };
 
@@ -65,6 +121,8 @@ struct Connectivity {
     Int sources, targets;
     const int32_t *source, *target;
     const Int* row_start;
+    Int source_of(Int synapse) const { return layout == ALL_TO_ALL ? synapse / targets : source[synapse]; }
+    Int target_of(Int synapse) const { return layout == ALL_TO_ALL ? synapse % targets : target[synapse]; }
 };
 
 // So few units are not worth a list of the active ones, nor a call to clear them.
@@ -130,9 +188,53 @@ struct Fanout {
     Int parts, delay_count;
     const Int *delay, *start, *synapse;
     const int32_t* partner;
+    Int partners_differ;  // Within each row.
+    void list(Int* synapses, Int first) const {
+        if (synapse) for (Int k = 0; k < LANES; k++) synapses[k] = synapse[first + k];
+        else for (Int k = 0; k < LANES; k++) synapses[k] = first + k;
+    }
+};
+
+// Spikes that were on their way when the last run ended: their steps, and then their synapses.
+struct Backlog {
+    Int count;
+    const Int* events;
+    Int next, tick;
+    bool is_due() const { return next < count && events[next] <= tick; }
+    Int synapse() const { return events[count + next]; }
+};
+constexpr Int BACKLOG = -1;  // In the place of a thread's part.
+
+template <class Value> INLINE Int first_at_least(const Value* sorted, Int n, Int wanted) {
+    Int low = 0;
+    for (Int high = n, middle; middle = (low + high) / 2, low < high;)
+        sorted[middle] < wanted ? low = middle + 1 : high = middle;
+    return low;
+}
+
+// The Python that started a run.
+struct Host {
+    Int wants_to_return;
+    void (*python)(Int operation, Int step);
+    Int callers_mode;
+    void call_python(Int operation, Int step) const {
+        SET_CONTROL_REGISTER(callers_mode);
+        python(operation, step);
+        SET_CONTROL_REGISTER(callers_mode | FLUSH_SUBNORMALS);
+    }
+};
+
+// How much of a monitor's buffers is filled.
+struct Log {
+    Int rows, capacity;
+    void add(Int added, Int most_in_a_step, Host* host) {
+        rows += added;
+        if (rows + most_in_a_step > capacity) host->wants_to_return = true;
+    }
 };
 
 constexpr Int SPIKES_AHEAD = 8;
+constexpr Int SYNAPSES_AHEAD = 64;  // `Fanout::synapse` has as many spare entries at its end.
 
 // The start of a row, after which the processor sees the pattern by itself.
 template <class Value> INLINE void prefetch(const Value* row, Range range) {
@@ -169,8 +271,10 @@ template <class Value> static bool all_finite(const char* data, const Span& span
 static bool all_nonzero(const char* data, const Span* span) {
     if (!span) return false;
     for (Int k = 0; k < span->size; k++) {
-        char any = 0;
-        for (Int b = 0; b < span->item_bytes; b++) any |= data[span->offset + k * span->item_bytes + b];
+        const char* value = data + span->offset + k * span->item_bytes;
+        // Without the sign, which -0.0 has too.
+        char any = value[span->item_bytes - 1] & 0x7f;
+        for (Int b = 0; b + 1 < span->item_bytes; b++) any |= value[b];
         if (!any) return false;
     }
     return true;
@@ -203,7 +307,7 @@ static void run_trials(Call& call) {
     const Tables each_step{each_trial.table + each_trial.count, call.each_step};
     for (Int trial = 0; trial < call.trials; trial++) {
         Int sample = trial * (call.steps / call.stride);
-        Now now{call.first_trial + trial, 0, 0, &team};
+        Now now{call.first_trial + trial, 0, 0, &team, 1};
         vary.read(trial);
         before_trial(call.slot, now);
         for (Int to_sample = call.stride; now.step < call.steps;) {
@@ -234,10 +338,36 @@ static void run_trials(Call& call) {
     }
 }
 
-static double seconds_now() {
-    timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec + 1e-9 * time.tv_nsec;
+// Steps with no trials, for a Brian2 script. Mirrored in device/running.py.
+struct Stretch {
+    void** slot;
+    Host* host;
+    Int step, end, settled, threads;
+    const Int* periods;  // Of the clocks, the shortest first.
+    Int clocks;
+    double dt, most_seconds;
+};
+
+// It returns early when a log is full, when Python asks it to, or when its time is up.
+extern "C" void triloop_advance(Stretch* stretch) {
+    Stretch own = *stretch;
+    own.host->wants_to_return = false;
+    own.host->callers_mode = CONTROL_REGISTER;
+    SET_CONTROL_REGISTER(own.host->callers_mode | FLUSH_SUBNORMALS);
+    Team team(own.threads);
+    const double deadline = seconds_now() + own.most_seconds;
+    for (Int done = 1; own.step < own.end && !own.host->wants_to_return; done++) {
+        step(own.slot, Now{0, own.step, own.step * own.dt, &team, own.settled});
+        Int ahead = own.periods[0];
+        for (Int k = 0; ahead > 1 && k < own.clocks; k++) {
+            const Int to_tick = own.periods[k] - own.step % own.periods[k];
+            if (to_tick < ahead) ahead = to_tick;
+        }
+        own.step += ahead;
+        if (done % 32 == 0 && seconds_now() > deadline) break;
+    }
+    stretch->step = own.step;
+    SET_CONTROL_REGISTER(own.host->callers_mode);
 }
 
 extern "C" void triloop_run(Call* call) {

@@ -1,0 +1,1 @@
+../../src/triloop/device.py

@@ -1,0 +1,139 @@
+"""The examples of Brian2's source archive on the triloop device.
+
+python benchmarks/brian_examples.py whole FOLDER [PATTERN]
+python benchmarks/brian_examples.py timed FOLDER [PATTERN]
+
+`whole` runs each script to its end. `timed` lengthens a script's first run, makes it on the device
+and on stock standalone with one core, and compares what the monitors hold.
+"""
+
+import json
+import os
+import re
+import runpy
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import brian2
+import numpy as np
+
+import triloop.device  # noqa: F401 - registers the device
+
+SECONDS_ALLOWED, SECONDS_WANTED, MOST_LENGTHENING = 45, 0.3, 2000
+FOUND = "found.json"
+
+
+def summary(objects: list[Any]) -> dict[str, tuple[float, float]]:
+    """For each monitor a mean, and the difference in it that still counts as agreement."""
+    found = {}
+    for monitor in objects:
+        if isinstance(monitor, brian2.EventMonitor):
+            count = float(np.sum(monitor.count[:]))
+            found[monitor.name] = count, 0.1 * count + 4 * count**0.5
+        for name in getattr(monitor, "recorded_variables", ()):
+            values = np.asarray(getattr(monitor, name), float)
+            if values.size:
+                margin = 0.25 * values.std() + 0.02 * abs(values.mean())
+                found[f"{monitor.name}.{name}"] = values.mean(), margin
+    return found
+
+
+def one(script: str, device: str, factor: float) -> None:
+    """In a process of its own. With a factor, it ends after the script's first run."""
+    options = {"triloop": {"threads": 1}, "cpp_standalone": {"directory": "standalone"}}
+    brian2.set_device(device, **options.get(device, {}))
+    brian2.prefs.devices.cpp_standalone.extra_make_args_unix = ["-j1"]
+    brian2.seed(1)
+    # Some scripts choose a device themselves.
+    brian2.set_device = lambda *_, **__: None
+    usual = brian2.Network.run
+
+    def first_run(net: Any, duration: Any, *_: Any, level: int = 0, **given: Any) -> None:
+        if not duration:
+            return
+        brian2.prefs.devices.cpp_standalone.openmp_threads = 0
+        usual(net, duration * factor, namespace=given.get("namespace"), level=level + 1)
+        seconds = brian2.get_device()._last_run_time
+        found = {"seconds": seconds, "means": summary(net.sorted_objects)}
+        Path(FOUND).write_text(json.dumps(found))
+        os._exit(0)
+
+    if factor:
+        brian2.Network.run = first_run
+    sys.argv = [script]
+    sys.path.insert(0, str(Path(script).parent))
+    runpy.run_path(script, run_name="__main__")
+
+
+def measured(script: Path, device: str, factor: float) -> dict[str, Any]:
+    command = ["timeout", str(SECONDS_ALLOWED), sys.executable, __file__, "one", str(script)]
+    with tempfile.TemporaryDirectory() as folder:
+        for style in script.parent.glob("*.mplstyle"):
+            shutil.copy(style, folder)
+        done = subprocess.run(
+            [*command, device, str(factor)],
+            cwd=folder,
+            env=os.environ | {"MPLBACKEND": "Agg"},
+            capture_output=True,
+            text=True,
+        )
+        if (found := Path(folder, FOUND)).exists():
+            return dict(json.loads(found.read_text()))
+    if done.returncode:
+        errors = re.findall(r"^[\w.]*(?:Error|Exception|Unsupported).*", done.stderr, re.M)
+        return {
+            "error": "too long" if done.returncode == 124 else "".join(errors[-1:])[:160] or "?"
+        }
+    return {}
+
+
+def timed(script: Path) -> tuple[float | None, str]:
+    factor = 1.0
+    ours = measured(script, "triloop", factor)
+    if "seconds" not in ours:
+        return None, ours.get("error", "no run")
+    if ours["seconds"] < SECONDS_WANTED:
+        factor = min(round(SECONDS_WANTED / ours["seconds"] + 0.5), MOST_LENGTHENING)
+        ours = measured(script, "triloop", factor)
+    # Standalone would leave the Python out without a word.
+    has_python = re.search("network_operation|NetworkOperation", script.read_text())
+    stock = measured(script, "runtime" if has_python else "cpp_standalone", factor)
+    if "seconds" not in stock or "seconds" not in ours:
+        return None, f"stock: {stock.get('error')}; triloop: {ours.get('error')}"
+    differing = [
+        f"{name} {mean:.4g} against {ours['means'][name][0]:.4g}"
+        for name, (mean, margin) in stock["means"].items()
+        if abs(ours["means"][name][0] - mean) > margin
+    ]
+    ratio, verdict = stock["seconds"] / ours["seconds"], "; ".join(differing) or "agrees"
+    verdict = verdict if stock["means"] else "no monitor"
+    row = f"{stock['seconds']:.2f} s | {ours['seconds']:.2f} s | {ratio:.1f} | {verdict}"
+    return (None, f"{row}, against runtime mode") if has_python else (ratio, row)
+
+
+def main(kind: str, folder: str, pattern: str = "") -> None:
+    ratios = []
+    for script in sorted(Path(folder).resolve().rglob("*.py")):
+        if not re.search(pattern, str(script)):
+            continue
+        if kind == "whole":
+            row = measured(script, "triloop", 0).get("error", "runs")
+        else:
+            ratio, row = timed(script)
+            ratios += [ratio] if ratio else []
+        print(f"| {script.stem} | {row} |", flush=True)
+    if ratios:
+        mean = statistics.geometric_mean(ratios)
+        print(f"{len(ratios)} timed: geometric mean {mean:.1f}, lowest {min(ratios):.1f}")
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "one":
+        one(sys.argv[2], sys.argv[3], float(sys.argv[4]))
+    else:
+        main(*sys.argv[1:])

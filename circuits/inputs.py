@@ -1,0 +1,99 @@
+"""Populations that bring recorded or random input into a circuit."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from brian2 import Hz, Quantity, TimedArray, get_dimensions, have_same_dimensions, second
+
+from triloop.circuits import equations as text
+from triloop.core.errors import InputError
+from triloop.core.population import Population
+
+_SHOWN = "shown : 1 (shared)"
+_NEXT = "shown = (shown + 1) % recordings"
+_NEVER = 1e30
+
+
+def poisson_input(name: str, size: int, rate: Quantity) -> Population:
+    """Cells that fire at random, at one `rate` or each at its own. A stimulus adds to it, in Hz."""
+    if not have_same_dimensions(rate, Hz) or not np.all(np.asarray(rate) >= 0):
+        raise InputError(f"The rate of {name} must be in Hz and not negative, got {rate!r:.80}.")
+    return Population(
+        name,
+        size,
+        "rate : Hz (constant)",
+        ports={"stimulus": "1"},
+        initial={"rate": rate},
+        threshold="rand() < (rate + stimulus*Hz) * dt",
+    )
+
+
+def waveforms(name: str, trials: Sequence[Any], dt: Quantity) -> Population:
+    """Rate units whose `activity` follows a recording with a sample every `dt`.
+
+    Each of `trials` has a value for each sample, or a row with one for each unit. They are shown
+    in turn, again and again, and each is zero after its end.
+    """
+    recordings = [np.atleast_1d(np.asarray(it, float)) for it in trials]
+    if not recordings or len({it.shape[1:] for it in recordings}) > 1 or recordings[0].ndim > 2:
+        raise InputError(f"{name} needs one or more recordings, each by sample and the same units.")
+    if not all(have_same_dimensions(it, trials[0]) for it in trials):
+        raise InputError(f"The recordings of {name} differ in their physical unit.")
+    if not all(np.isfinite(it).all() for it in recordings):
+        raise InputError(f"A recording of {name} holds an infinite or missing value.")
+    if not (have_same_dimensions(dt, second) and dt > 0 * second):
+        raise InputError(f"The dt of {name} must be a time above zero, got {dt!r:.80}.")
+    size, dimensions = int(np.prod(recordings[0].shape[1:])), get_dimensions(trials[0])
+    table = np.zeros((1 + max(map(len, recordings)), len(recordings), size))
+    for k, recording in enumerate(recordings):
+        table[: len(recording), k] = recording.reshape(-1, size)
+    samples = Quantity(table.reshape(len(table), -1), dim=dimensions)
+    return Population(
+        name,
+        size,
+        f"activity : {text.unit_name(dimensions)}\n{_SHOWN}",
+        output="activity",
+        parameters={"recorded": TimedArray(samples, dt), "recordings": len(recordings)},
+        each_step="activity = recorded(t, int(shown)*N + i)",
+        after_trial=_NEXT,
+    )
+
+
+def spike_trains(name: str, size: int, trials: Sequence[tuple[Any, Quantity]]) -> Population:
+    """Cells that repeat recorded spikes. Each of `trials` is the spikes' cells and their times.
+
+    The trials are shown in turn, again and again. A spike that falls into the same time step as
+    its cell's last one comes a step later.
+    """
+    if not len(trials):
+        raise InputError(f"{name} needs the spikes of at least one trial.")
+    trains = [_trains(name, size, *trial) for trial in trials]
+    # All trains end to end, each closed by a spike that never comes.
+    lengths = np.concatenate([counts + 1 for counts, _ in trains])
+    times = np.concatenate([times for _, times in trains])
+    times = np.insert(times, np.cumsum(lengths - 1), _NEVER)
+    return Population(
+        name,
+        size,
+        f"upcoming : 1\n{_SHOWN}",
+        parameters={
+            "spike_time": TimedArray(times[None] * second, second),
+            "first_spike": TimedArray((lengths.cumsum() - lengths)[None], second),
+            "recordings": len(trials),
+        },
+        threshold="spike_time(t, int(upcoming)) < t + 0.999*dt",
+        reset="upcoming += 1",
+        before_trial="upcoming = first_spike(t, int(shown)*N + i)",
+        after_trial=_NEXT,
+    )
+
+
+def _trains(name: str, size: int, cells: Any, times: Quantity) -> tuple[Any, Any]:
+    """Each cell's number of spikes, and their times by cell."""
+    cells, seconds = np.atleast_1d(np.asarray(cells)), np.atleast_1d(np.asarray(times, float))
+    if seconds.size and not (have_same_dimensions(times, second) and np.all(seconds >= 0)):
+        raise InputError(f"The spike times of {name} need a unit of time, and cannot be negative.")
+    if cells.shape != seconds.shape or not np.isin(cells, np.arange(size)).all():
+        raise InputError(f"Each spike of {name} needs a time, and a cell from 0 to {size - 1}.")
+    return np.bincount(cells.astype(int), minlength=size), seconds[np.lexsort((seconds, cells))]
