@@ -47,8 +47,10 @@ def one(script: str, device: str, factor: float) -> None:
     """In a process of its own. With a factor, it ends after the script's first run."""
     options = {"triloop": {"threads": 1}, "cpp_standalone": {"directory": "standalone"}}
     brian2.set_device(device, **options.get(device, {}))
-    brian2.prefs.devices.cpp_standalone.extra_make_args_unix = ["-j1"]
+    brian2.prefs.devices.cpp_standalone.extra_make_args_unix = ["-j2"]
     brian2.seed(1)
+    # Standalone leaves NumPy unseeded, with which scripts make their inputs.
+    np.random.seed(1)
     # Some scripts choose a device themselves.
     brian2.set_device = lambda *_, **__: None
     usual = brian2.Network.run
@@ -57,9 +59,11 @@ def one(script: str, device: str, factor: float) -> None:
         if not duration:
             return
         brian2.prefs.devices.cpp_standalone.openmp_threads = 0
+        # A script's implicit network forgets them after the run.
+        objects = list(net.sorted_objects)
         usual(net, duration * factor, namespace=given.get("namespace"), level=level + 1)
         seconds = brian2.get_device()._last_run_time
-        found = {"seconds": seconds, "means": summary(net.sorted_objects)}
+        found = {"seconds": seconds, "means": summary(objects)}
         Path(FOUND).write_text(json.dumps(found))
         os._exit(0)
 

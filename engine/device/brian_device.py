@@ -88,6 +88,8 @@ class TriloopDevice(CapturingDevice):
                 if self._maximum_run_time and time.time() - began > float(self._maximum_run_time):
                     net._stopped = True
                 if not run.is_over and time.time() - told > float(report_period):
+                    if callable(report):
+                        run.show_records()
                     tell_progress()
                     told = time.time()
         finally:

@@ -146,9 +146,12 @@ class Run:
             name = self._program.computed_indices[strayed.argmax()]
             raise SimulationError(f"The index {name} pointed to a unit that does not exist.")
 
+    def show_records(self) -> None:
+        copy(self._columns, self._columns, self._model.values)
+
     def finish(self) -> None:
         """Leave all values in Brian2's arrays, and the spikes on their way in their queues."""
-        copy(self._columns, self._columns, self._model.values)
+        self.show_records()
         waiting = still_waiting(self._backlogs, self._scratch)
         for name, queue in queues_after(self._inputs, self._scratch, waiting).items():
             self._objects[name].queue = queue
