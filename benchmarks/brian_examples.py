@@ -3,19 +3,24 @@
 python benchmarks/brian_examples.py whole FOLDER [PATTERN]
 python benchmarks/brian_examples.py timed FOLDER [PATTERN]
 
-`whole` runs each script to its end. `timed` lengthens a script's first run, makes it on the device
-and on stock standalone with one core, and compares what the monitors hold.
+`whole` runs each script to its end. `timed` lengthens a script's first run until stock standalone
+steps for a second or more on one core, makes it on the device too, and compares what the monitors
+hold. A script that standalone cannot run is compared with Brian2's runtime mode.
 """
 
 import json
+import math
 import os
 import re
 import runpy
 import shutil
+import signal
 import statistics
 import subprocess
 import sys
 import tempfile
+import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +29,8 @@ import numpy as np
 
 import triloop.device  # noqa: F401 - registers the device
 
-SECONDS_ALLOWED, SECONDS_WANTED, MOST_LENGTHENING = 45, 0.3, 2000
+SECONDS_ALLOWED = {"whole": 600, "timed": 90}
+MOST_LENGTHENING = 100_000
 FOUND = "found.json"
 
 
@@ -64,7 +70,8 @@ def one(script: str, device: str, factor: float) -> None:
         usual(net, duration * factor, namespace=given.get("namespace"), level=level + 1)
         seconds = brian2.get_device()._last_run_time
         found = {"seconds": seconds, "means": summary(objects)}
-        Path(FOUND).write_text(json.dumps(found))
+        Path(own := f"{os.getpid()}.json").write_text(json.dumps(found))
+        Path(own).replace(FOUND)
         os._exit(0)
 
     if factor:
@@ -75,38 +82,55 @@ def one(script: str, device: str, factor: float) -> None:
 
 
 def measured(script: Path, device: str, factor: float) -> dict[str, Any]:
-    command = ["timeout", str(SECONDS_ALLOWED), sys.executable, __file__, "one", str(script)]
-    with tempfile.TemporaryDirectory() as folder:
+    deadline = time.monotonic() + SECONDS_ALLOWED["timed" if factor else "whole"]
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as log:
         for style in script.parent.glob("*.mplstyle"):
             shutil.copy(style, folder)
-        done = subprocess.run(
-            [*command, device, str(factor)],
+        process = subprocess.Popen(
+            [sys.executable, __file__, "one", str(script), device, str(factor)],
             cwd=folder,
             env=os.environ | {"MPLBACKEND": "Agg"},
-            capture_output=True,
-            text=True,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
         )
-        if (found := Path(folder, FOUND)).exists():
+        found = Path(folder, FOUND)
+        while (status := process.poll()) is None and not found.exists():
+            if time.monotonic() > deadline:
+                break
+            time.sleep(0.1)
+        # With the workers that some scripts start.
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+        if found.exists():
             return dict(json.loads(found.read_text()))
-    if done.returncode:
-        errors = re.findall(r"^[\w.]*(?:Error|Exception|Unsupported).*", done.stderr, re.M)
-        return {
-            "error": "too long" if done.returncode == 124 else "".join(errors[-1:])[:160] or "?"
-        }
-    return {}
+        log.seek(0)
+        errors = re.findall(r"^[\w.]*(?:Error|Exception|Unsupported).*", log.read(), re.M)
+    if status is None:
+        return {"error": "too long"}
+    return {"error": "".join(errors[-1:])[:160] or "?"} if status else {}
 
 
 def timed(script: Path) -> tuple[float | None, str]:
-    factor = 1.0
-    ours = measured(script, "triloop", factor)
+    ours = measured(script, "triloop", factor := 1.0)
     if "seconds" not in ours:
         return None, ours.get("error", "no run")
-    if ours["seconds"] < SECONDS_WANTED:
-        factor = min(round(SECONDS_WANTED / ours["seconds"] + 0.5), MOST_LENGTHENING)
-        ours = measured(script, "triloop", factor)
     # Standalone would leave the Python out without a word.
     has_python = re.search("network_operation|NetworkOperation", script.read_text())
-    stock = measured(script, "runtime" if has_python else "cpp_standalone", factor)
+    peer = "runtime" if has_python else "cpp_standalone"
+    # From a guess at the ratio, as each try on standalone takes a build.
+    longer = 1 if has_python else 0.3 / ours["seconds"]
+    while True:
+        factor = min(factor * max(math.ceil(longer), 1), MOST_LENGTHENING)
+        stock = measured(script, peer, factor)
+        if peer != "runtime" and "NotImplementedError" in stock.get("error", ""):
+            peer, factor, longer = "runtime", 1, 1
+        elif stock.get("seconds", 1) >= 1 or factor == MOST_LENGTHENING:
+            break
+        else:
+            longer = 1.3 / stock["seconds"]
+    ours = ours if factor == 1 else measured(script, "triloop", factor)
     if "seconds" not in stock or "seconds" not in ours:
         return None, f"stock: {stock.get('error')}; triloop: {ours.get('error')}"
     differing = [
@@ -117,7 +141,7 @@ def timed(script: Path) -> tuple[float | None, str]:
     ratio, verdict = stock["seconds"] / ours["seconds"], "; ".join(differing) or "agrees"
     verdict = verdict if stock["means"] else "no monitor"
     row = f"{stock['seconds']:.2f} s | {ours['seconds']:.2f} s | {ratio:.1f} | {verdict}"
-    return (None, f"{row}, against runtime mode") if has_python else (ratio, row)
+    return (None, f"{row}, against runtime mode") if peer == "runtime" else (ratio, row)
 
 
 def main(kind: str, folder: str, pattern: str = "") -> None:

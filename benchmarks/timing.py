@@ -44,7 +44,7 @@ def one_run(name: str, factor: str) -> None:
     """Through the command line's own code, in a process of its own."""
     spent: Counter[str] = Counter()
     started = time.perf_counter()
-    from triloop.collecting import collect_rarely
+    from triloop.core.garbage import collect_rarely
 
     collect_rarely()  # As the command does before its imports.
     import triloop

@@ -11,6 +11,7 @@ from brian2.core.namespace import get_local_namespace
 from brian2.core.network import TextReport
 from brian2.core.variables import DynamicArrayVariable
 
+from triloop.core.garbage import collecting_rarely
 from triloop.core.limits import available_cores
 from triloop.core.packing import aligned_zeros
 from triloop.engine.device.live import LiveModel
@@ -58,7 +59,9 @@ class TriloopDevice(CapturingDevice):
         for clock in net._clocks:
             clock.set_interval(start, start + duration)
         # Between here and the caller lie the check of units and Brian2's own wrapper.
-        net.before_run(get_local_namespace(level + 3) if namespace is None else namespace)
+        namespace = get_local_namespace(level + 3) if namespace is None else namespace
+        with collecting_rarely():
+            net.before_run(namespace)
         if not objects:
             return
 
@@ -89,7 +92,7 @@ class TriloopDevice(CapturingDevice):
                     net._stopped = True
                 if not run.is_over and time.time() - told > float(report_period):
                     if callable(report):
-                        run.show_records()
+                        run.show_synapses()
                     tell_progress()
                     told = time.time()
         finally:

@@ -16,6 +16,7 @@ from triloop.core.state import Streams
 from triloop.engine.device.live import LiveModel
 from triloop.engine.device.monitors import empty_log, reserve
 from triloop.engine.device.records import copy, interleaved, with_records
+from triloop.engine.device.traces import NeuronTraces, by_neuron
 from triloop.engine.model import whole
 from triloop.engine.native.cache import compiled
 from triloop.engine.native.carrying import queues_after, still_waiting
@@ -84,10 +85,21 @@ class Run:
     ) -> None:
         lowered = replace(lower_prepared(model), is_profiled=model.is_profiled)
         self._model, self._is_stopped, self._set_time = model, is_stopped, set_time
+        self._objects = {obj.name: obj for obj in model.objects}
         outline = Outline.of(model)
+        self._backlogs = {
+            op.name: _queue(self._objects[op.name]).in_steps_of(outline.pathway_steps[op.name])
+            for op in lowered.step
+            if op.loop == "pathway"
+        }
+        self._traces: list[NeuronTraces] = []
+        for traces in by_neuron(lowered, outline, model.values, self._backlogs):
+            lowered, outline = traces.applied(lowered, outline)
+            model.values.update(traces.values)
+            self._backlogs |= traces.backlogs
+            self._traces.append(traces)
         program, source, self._advance = _built(_Code(lowered))
         self._program = program = replace(program, fixed=lowered.fixed)
-        self._objects = {obj.name: obj for obj in model.objects}
         self._clocks = [(clock, model.period(clock)) for clock in model.clocks]
         self._failure: BaseException | None = None
 
@@ -96,9 +108,6 @@ class Run:
         # From NumPy's generator, which Brian2 seeds, stores and restores.
         streams = Streams(int(np.random.randint(2**63, dtype=np.int64)))
         self._scratch = scratch = inputs.scratch_for(model.values, streams)
-        self._backlogs = {
-            k: _queue(self._objects[k]).in_steps_of(dt) for k, dt in inputs.steps.items()
-        }
         give_backlogs(scratch, self._backlogs)
         self._callback = _Callback(self._call_python)
         scratch["host"][1] = ctypes.cast(self._callback, c_void_p).value
@@ -146,15 +155,19 @@ class Run:
             name = self._program.computed_indices[strayed.argmax()]
             raise SimulationError(f"The index {name} pointed to a unit that does not exist.")
 
-    def show_records(self) -> None:
+    def show_synapses(self) -> None:
+        """Put the values that a run keeps elsewhere into Brian2's arrays."""
         copy(self._columns, self._columns, self._model.values)
+        for traces in self._traces:
+            traces.write_to_synapses()
 
     def finish(self) -> None:
         """Leave all values in Brian2's arrays, and the spikes on their way in their queues."""
-        self.show_records()
+        self.show_synapses()
         waiting = still_waiting(self._backlogs, self._scratch)
         for name, queue in queues_after(self._inputs, self._scratch, waiting).items():
-            self._objects[name].queue = queue
+            if name in self._objects:
+                self._objects[name].queue = queue
         for _, space in self._emitters:
             space[-1] = 0
 

@@ -5,13 +5,14 @@ they can be NaN, and skipping them would hide a divergence that Brian2 shows.
 """
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from triloop.engine.native.ir import Call, Element, Expression, Operation, Symbol
+from triloop.core.state import Array
+from triloop.engine.native.ir import Call, Element, Expression, Operation, Symbol, calls
 
 _FOLDS: dict[str, Callable[..., float]] = {
     "+": np.add,
@@ -36,6 +37,24 @@ _KEEPS_FINITE = {
     *("+", "-", "*", "neg", "<", "<=", ">", ">=", "==", "!=", "and", "or", "not"),
     *("abs", "arctan", "ceil", "cos", "floor", "int", "sign", "sin", "tanh"),
 }
+
+
+def substituted(expression: Expression, known: Mapping[Any, Expression]) -> Expression:
+    if isinstance(expression, Call):
+        return Call(expression.name, tuple(substituted(arg, known) for arg in expression.args))
+    return known.get(expression, expression)
+
+
+def is_evaluable(expression: Expression) -> bool:
+    return all(call.name in _FOLDS for call in calls(expression))
+
+
+def evaluated(expression: Expression, known: Mapping[Symbol, Array]) -> Array:
+    """In NumPy, given all its symbols."""
+    if isinstance(expression, Call):
+        args = (evaluated(arg, known) for arg in expression.args)
+        return np.asarray(_FOLDS[expression.name](*args))
+    return np.array(expression) if isinstance(expression, float) else known[expression]
 
 
 @dataclass(frozen=True)

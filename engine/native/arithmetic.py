@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from triloop.engine.native.algebra import substituted
 from triloop.engine.native.ir import (
     COSTLY,
     LOOP_VALUES,
@@ -56,9 +57,7 @@ class _Steady:
 
     def expanded(self, expression: Expression) -> Expression:
         """In terms of arrays alone."""
-        if isinstance(expression, Call):
-            return Call(expression.name, tuple(map(self.expanded, expression.args)))
-        return self.locals[expression] if isinstance(expression, Local) else expression
+        return substituted(expression, self.locals)
 
 
 def with_reciprocals(operation: Operation, changing: Collection[str]) -> Operation:

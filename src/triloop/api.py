@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from triloop import figures
-from triloop.collecting import collecting_rarely
 from triloop.core.errors import InputError
 from triloop.core.folder import require_usable
+from triloop.core.garbage import collecting_rarely
 from triloop.core.limits import explaining_lack_of_memory
 from triloop.core.paths import user_path
 from triloop.core.progress import Progress, reporting_to

@@ -18,8 +18,8 @@ import typer
 from typer import Argument, Option
 
 from triloop.catalog import get_protocol, list_protocols
-from triloop.collecting import collect_rarely
 from triloop.core.errors import InputError, SimulationError
+from triloop.core.garbage import collect_rarely
 from triloop.core.pairs import pairs
 from triloop.options import (
     Animate,

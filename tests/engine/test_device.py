@@ -1,7 +1,5 @@
 """Brian2 scripts on the device, against Brian2's runtime."""
 
-from contextlib import contextmanager
-
 import brian2
 import numpy as np
 import pytest
@@ -21,37 +19,10 @@ from brian2 import (
     TimedArray,
     ms,
 )
-from brian2.core.variables import ArrayVariable
-from brian2.devices.device import all_devices
+from scripts import assert_agrees, contents, on_triloop
 
-import triloop.device  # noqa: F401 - registers the device
 from triloop import InputError
 from triloop.circuits import acdc
-from triloop.engine.devices import NumpyDevice, using
-
-
-@contextmanager
-def on_triloop():
-    with using(type(all_devices["triloop"])()):
-        yield
-
-
-def assert_agrees(script):
-    with using(NumpyDevice()):
-        expected = script()
-    with on_triloop():
-        found = script()
-    for name, values in expected.items():
-        np.testing.assert_allclose(found[name], values, rtol=1e-7, atol=1e-10, err_msg=name)
-
-
-def contents(network):
-    found = {}
-    for obj in network.sorted_objects:
-        for name, variable in obj.variables.items() if isinstance(obj, brian2.Group) else ():
-            if isinstance(variable, ArrayVariable) and not name.startswith("_"):
-                found[f"{obj.name}.{name}"] = np.array(variable.get_value(), float)
-    return found
 
 
 @brian2.implementation("cpp", "double squash(double x) { return x / (1 + fabs(x)); }")
@@ -130,7 +101,9 @@ def random_script(seed):
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_random_scripts_agree(seed):
+def test_random_scripts_agree(seed, monkeypatch):
+    if seed >= 3:
+        monkeypatch.setattr("triloop.engine.device.traces.FEWEST_SYNAPSES", 1)
     assert_agrees(lambda: random_script(seed))
 
 
@@ -219,6 +192,18 @@ def test_progress_is_reported_from_start_to_end():
         network = Network(NeuronGroup(1, "v : 1"))
         network.run(1 * ms, report=lambda _, share, *__: shares.append(share))
     assert shares == [0, 1]
+
+
+def test_a_profile_names_each_object_and_finds_the_costly_one():
+    with on_triloop():
+        few = NeuronGroup(2, "dv/dt = sin(v)/ms : 1", method="euler", name="few")
+        many = NeuronGroup(9000, "dv/dt = sin(v)/ms : 1", method="euler", name="many")
+        network = Network(few, many)
+        network.run(20 * ms, profile=True)
+        assert [name for name, _ in network.profiling_info] == [
+            "many_stateupdater",
+            "few_stateupdater",
+        ]
 
 
 def test_all_that_cannot_run_is_named_in_one_message():

@@ -133,6 +133,17 @@ def test_another_schedule_is_followed(monkeypatch):
     assert (usual, heard()) == (3, 2)
 
 
+def test_legacy_refractory_timing_is_followed(monkeypatch):
+    def spikes(engine):
+        group = cells("n : 1", threshold="True", reset="n += 1", refractory=2 * ms)
+        (outcome,) = Simulator(lambda: Model([group]), engine).run([State()], Phase(1, 60 * ms))
+        return outcome.state.values["g.n"][0]
+
+    usual = spikes("native")
+    monkeypatch.setitem(brian2.prefs.prefs, "legacy.refractory_timing", True)
+    assert usual == 30 > spikes("numpy") == spikes("native")
+
+
 def test_corners_of_the_notation():
     group = cells(
         "early : 1\nbig : integer\nflag : boolean\nxi1 : 1\nxi2 : 1", dtype={"big": np.int64}

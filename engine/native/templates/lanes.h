@@ -71,10 +71,17 @@ struct Booleans {
 };
 constexpr Booleans BOOLEANS;
 
+template <class Values> INLINE Lanes widened(Values x) { return __builtin_convertvector(x, Lanes); }
+#if defined(__AVX512F__) && !defined(__clang__)
+// GCC would convert each half by itself.
+INLINE Lanes widened(VectorOf<float>::type x) { return __builtin_ia32_cvtps2pd512_mask(x, Lanes{}, -1, 4); }
+INLINE Lanes widened(VectorOf<int32_t>::type x) { return __builtin_ia32_cvtdq2pd512_mask(x, Lanes{}, -1); }
+#endif
+
 template <class Value> INLINE Lanes load(const Value* from) {
     typename VectorOf<Value>::type values;
     __builtin_memcpy(&values, from, sizeof values);
-    return __builtin_convertvector(values, Lanes);
+    return widened(values);
 }
 
 INLINE Lanes load(const bool* from) {

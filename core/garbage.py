@@ -1,6 +1,6 @@
 """Python's garbage collector, which would take a fifth of a short run.
 
-Importing Brian2 and Matplotlib makes many objects and no garbage.
+Importing Brian2 and Matplotlib, and SymPy's algebra, make many objects and little garbage.
 """
 
 import gc
