@@ -54,9 +54,8 @@ class Simulator:
                 clock.variables["t"].device == self._device
                 for clock in {it.clock for it in objects}
             )
-            self._backend = (NumpyBackend if engine == "numpy" else StandaloneBackend)(
-                build, makes_anew
-            )
+            backend = NumpyBackend if engine == "numpy" else StandaloneBackend
+            self._backend = backend(build if makes_anew else lambda: self.model, makes_anew)
         elif kinship:
             with GLOBAL_STATE:
                 translation = translated(kinship, lambda: self.model)
