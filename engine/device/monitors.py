@@ -1,6 +1,6 @@
 """Moving what the compiled program has logged into Brian2's monitors."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,9 +8,10 @@ import numpy as np
 from triloop.core.limits import require_memory
 from triloop.core.packing import Packed
 from triloop.core.state import Array
+from triloop.engine.native.ir import Operation
 
-Column = Callable[[str], Array]
-"""The logged values of one name."""
+Columns = Callable[[int], dict[str, Array]]
+"""From a number of logged rows to what they add to each of a monitor's variables."""
 _MOST_RESERVED = 2**28
 """Bytes, where Python may end the run long before its time."""
 
@@ -32,34 +33,46 @@ def reserve(monitors: Sequence[Any], may_stop: bool) -> None:
             variable.resize((filled, width))
 
 
-def empty_log(monitor: Any, loop: str, scratch: Packed) -> None:
-    log = scratch[f"{monitor.name} log"]
-    if rows := int(log[0]):
-        log[0], old = 0, int(monitor.variables["N"].get_value()[0])
-        monitor.resize(old + rows)
-        monitor.variables["N"].set_value(old + rows)
-        columns = _COLUMNS[loop](monitor, rows, lambda it: scratch[f"{monitor.name} log of {it}"])
-        for name, values in columns.items():
-            monitor.variables[name].get_value()[old:] = values
+class Log:
+    """One monitor's buffers. With Python in the loop, they are emptied at every step."""
+
+    def __init__(self, monitor: Any, operation: Operation, scratch: Packed) -> None:
+        self._monitor, self._filled = monitor, scratch[f"{monitor.name} log"]
+        self._count = monitor.variables["N"].get_value()
+        prefix = f"{monitor.name} log of "
+        logged = {it.array.removeprefix(prefix): scratch[it.array] for it in operation.logs}
+        self._columns = _COLUMNS[operation.loop](monitor, logged)
+
+    def empty(self) -> None:
+        if rows := int(self._filled[0]):
+            self._filled[0], old = 0, int(self._count[0])
+            self._monitor.resize(old + rows)
+            self._count[0] = old + rows
+            for name, values in self._columns(rows).items():
+                self._monitor.variables[name].get_value()[old:] = values
 
 
-def _states(monitor: Any, rows: int, logged: Column) -> dict[str, Array]:
-    width = len(monitor.record)
-    found = {
-        it: logged(it)[: rows * width].reshape(rows, width) for it in monitor.recorded_variables
-    }
-    return found | {"t": logged("the time")[:rows]}
+def _states(monitor: Any, logged: Mapping[str, Array]) -> Columns:
+    shape = logged["the time"].size, len(monitor.record)
+    tables = {it: logged[it].reshape(shape) for it in monitor.recorded_variables}
+    tables["t"] = logged["the time"]
+    return lambda rows: {name: table[:rows] for name, table in tables.items()}
 
 
-def _events(monitor: Any, rows: int, logged: Column) -> dict[str, Array]:
-    cells = logged("the cell")[:rows] - getattr(monitor.source, "start", 0)
-    np.add.at(monitor.variables["count"].get_value(), cells, np.int32(1))
-    return {name: logged(name)[:rows] for name in monitor.record_variables}
+def _events(monitor: Any, logged: Mapping[str, Array]) -> Columns:
+    counts, first = monitor.variables["count"].get_value(), getattr(monitor.source, "start", 0)
+
+    def columns(rows: int) -> dict[str, Array]:
+        np.add.at(counts, logged["the cell"][:rows] - first, np.int32(1))
+        return {name: logged[name][:rows] for name in monitor.record_variables}
+
+    return columns
 
 
-def _rates(monitor: Any, rows: int, logged: Column) -> dict[str, Array]:
-    rate = logged("the count")[:rows] / monitor.clock.dt_ / len(monitor.source)
-    return {"t": logged("the time")[:rows], "rate": rate}
+def _rates(monitor: Any, logged: Mapping[str, Array]) -> Columns:
+    times, counts = logged["the time"], logged["the count"]
+    dt, cells = monitor.clock.dt_, len(monitor.source)
+    return lambda rows: {"t": times[:rows], "rate": counts[:rows] / dt / cells}
 
 
 _COLUMNS = {"state monitor": _states, "event monitor": _events, "rate monitor": _rates}

@@ -14,7 +14,7 @@ from triloop.core.errors import SimulationError
 from triloop.core.packing import address
 from triloop.core.state import Streams
 from triloop.engine.device.live import LiveModel
-from triloop.engine.device.monitors import empty_log, reserve
+from triloop.engine.device.monitors import Log, reserve
 from triloop.engine.device.records import copy, interleaved, with_records
 from triloop.engine.device.traces import NeuronTraces, by_neuron
 from triloop.engine.model import whole
@@ -31,6 +31,7 @@ from triloop.engine.outline import Outline
 
 _SECONDS_OF_A_STRETCH = 0.1
 """After so long, Python reports progress and answers Ctrl-C."""
+_OF_A_CLOCK = "timestep", "t", "dt"
 _Callback = ctypes.CFUNCTYPE(None, c_int64, c_int64)
 
 
@@ -100,7 +101,10 @@ class Run:
             self._traces.append(traces)
         program, source, self._advance = _built(_Code(lowered))
         self._program = program = replace(program, fixed=lowered.fixed)
-        self._clocks = [(clock, model.period(clock)) for clock in model.clocks]
+        self._clocks = [
+            (model.period(clock), [clock.variables[it].get_value() for it in _OF_A_CLOCK])
+            for clock in model.clocks
+        ]
         self._failure: BaseException | None = None
 
         wiring: Any = {name: synapses.wiring for name, synapses in outline.synapses.items()}
@@ -115,12 +119,12 @@ class Run:
         arrays = {**inputs.shared, **scratch, **model.values, **self._columns}
         self._slots = np.array([address(arrays[key]) for key in source.slots], np.int64)
         self._periods = np.array(outline.periods, np.int64)
-        first = min(int(clock.timestep[:]) * period for clock, period in self._clocks)
+        first = min(int(clock.timestep[:]) * model.period(clock) for clock in model.clocks)
         self._stretch = _Stretch(
             address(self._slots),
             address(scratch["host"]),
             first,
-            min(int(clock._i_end) * period for clock, period in self._clocks),
+            min(int(clock._i_end) * model.period(clock) for clock in model.clocks),
             first + outline.periods[-1],
             inputs.threads,
             address(self._periods),
@@ -128,10 +132,12 @@ class Run:
             model.dt,
             _SECONDS_OF_A_STRETCH,
         )
-        self._logs = [(self._objects[op.name], op.loop) for op in program.step if op.logs]
-        if of_states := [monitor for monitor, loop in self._logs if loop == "state monitor"]:
+        self._logs = [Log(self._objects[op.name], op, scratch) for op in program.step if op.logs]
+        of_states = [self._objects[op.name] for op in program.step if op.loop == "state monitor"]
+        if of_states:
             reserve(of_states, may_stop=any(op.loop == "python" for op in program.step))
-        self._emitters = [(op.emits, self._space_of(op.emits)) for op in program.step if op.emits]
+        emitted = (op.emits for op in program.step if op.emits)
+        self._emitters = [(scratch[f"{it} ring"], self._space_of(it)) for it in emitted]
 
     @property
     def is_over(self) -> bool:
@@ -178,20 +184,18 @@ class Run:
     def _show(self, step: int) -> None:
         """Bring the clocks and the monitors up to date, for Python to read."""
         self._set_time(step * self._model.dt)
-        for clock, period in self._clocks:
-            tick = -(-step // period)
-            clock.variables["timestep"].set_value(tick)
-            clock.variables["t"].set_value(tick * clock.variables["dt"].get_value())
-        for monitor, loop in self._logs:
-            empty_log(monitor, loop, self._scratch)
+        for period, (timestep, t, dt) in self._clocks:
+            timestep[0] = tick = -(-step // period)
+            t[0] = tick * dt[0]
+        for log in self._logs:
+            log.empty()
 
     def _call_python(self, operation: int, step: int) -> None:
         """An exception cannot pass through C++, so it waits for the end of the step."""
         try:
             if not self._failure:
                 self._show(step)
-                for spikes, space in self._emitters:
-                    ring = self._scratch[f"{spikes} ring"]
+                for ring, space in self._emitters:
                     newest = ring[1 + ring[0] * len(space) :]
                     space[: newest[0]], space[-1] = newest[1 : 1 + newest[0]], newest[0]
                 self._objects[self._program.step[operation].name].run()

@@ -1,9 +1,7 @@
 """Passes that make a loop's arithmetic cheaper. The first two change the last digit."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
-
-import numpy as np
 
 from triloop.engine.native.algebra import substituted
 from triloop.engine.native.ir import (
@@ -12,9 +10,9 @@ from triloop.engine.native.ir import (
     Call,
     Element,
     Expression,
+    Index,
     Local,
     Operation,
-    Program,
     Statement,
     Symbol,
     calls,
@@ -22,6 +20,7 @@ from triloop.engine.native.ir import (
 )
 
 _JUMPS = {"<", "<=", ">", ">=", "==", "!=", "int", "floor", "ceil", "%", "//", "sign", "look up"}
+_SIDES: tuple[Index, Index] = "pre", "post"
 _IN_VECTORS = {"log", "sin", "cos", "**"}
 
 
@@ -34,30 +33,52 @@ def _rewritten(expression: Expression, rule: Callable[[Call], Expression | None]
     return Call(expression.name, tuple(_rewritten(arg, rule) for arg in expression.args))
 
 
-class _Steady:
-    """Follows an operation's statements, and knows which values stay the same through a run."""
+class _Fixed:
+    """Follows an operation's statements, and knows which values read only `is_fixed` symbols."""
 
-    def __init__(self, changing: Collection[str]) -> None:
-        self._changing = changing
-        self.locals: dict[Symbol, Expression] = {}
+    def __init__(self, is_fixed: Callable[[Symbol], bool], once: Iterable[Statement]) -> None:
+        self._is_fixed = is_fixed
+        self._locals: dict[Symbol, Expression] = {}
+        for statement in once:
+            self.note(*statement)
+
+    @classmethod
+    def through_a_run(cls, operation: Operation, changing: Collection[str]) -> "_Fixed":
+        return cls(lambda it: isinstance(it, Element) and it.array not in changing, operation.once)
 
     def note(self, target: Symbol, value: Expression) -> None:
         if isinstance(target, Local) and self.holds_for(value):
-            self.locals[target] = self.expanded(value)
+            self._locals[target] = substituted(value, self._locals)
         else:
-            self.locals.pop(target, None)
+            self._locals.pop(target, None)
 
     def holds_for(self, expression: Expression) -> bool:
         return not any(call.is_impure for call in calls(expression)) and all(
-            symbol in self.locals
-            if isinstance(symbol, Local)
-            else symbol.array not in self._changing
-            for symbol in symbols(expression)
+            symbol in self._locals or self._is_fixed(symbol) for symbol in symbols(expression)
         )
 
-    def expanded(self, expression: Expression) -> Expression:
-        """In terms of arrays alone."""
-        return substituted(expression, self.locals)
+    def costly_parts(
+        self, each: Iterable[Statement], index: Index, name: str
+    ) -> tuple[tuple[Statement, ...], dict[Expression, Element]]:
+        """The statements with an array in the place of each costly value that is fixed but for
+        `index`, and those values in terms of arrays alone."""
+        parts: dict[Expression, Element] = {}
+
+        def rule(call: Call) -> Expression | None:
+            if not self.holds_for(call):
+                return None
+            whole = substituted(call, self._locals)
+            differs = any(getattr(it, "index", "") == index for it in symbols(whole))
+            is_costly = any(it.name in COSTLY and not it.whole_power for it in calls(whole))
+            if not (differs and is_costly):
+                return call
+            return parts.setdefault(whole, Element(f"{name} {len(parts)}", index))
+
+        rewritten = []
+        for target, value in each:
+            rewritten.append((target, _rewritten(value, rule)))
+            self.note(target, value)
+        return tuple(rewritten), parts
 
 
 def with_reciprocals(operation: Operation, changing: Collection[str]) -> Operation:
@@ -67,7 +88,8 @@ def with_reciprocals(operation: Operation, changing: Collection[str]) -> Operati
     for target, value in reversed(operation.each):
         jumps = [value] if target in sharp else [it for it in calls(value) if it.name in _JUMPS]
         sharp |= {it for jump in jumps for it in symbols(jump) if isinstance(it, Local)}
-    steady, outside = _Steady(changing), {*LOOP_VALUES[:2], *(t for t, _ in operation.once)}
+    steady = _Fixed.through_a_run(operation, changing)
+    outside = {*LOOP_VALUES[:2], *(target for target, _ in operation.once)}
     outside -= {target for target, _ in operation.each}
 
     def is_shared(divisor: Expression) -> bool:
@@ -90,8 +112,6 @@ def with_reciprocals(operation: Operation, changing: Collection[str]) -> Operati
             return Call("*", (_rewritten(dividend, rule), Call("/", (1.0, divisor))))
         return None
 
-    for statement in operation.once:
-        steady.note(*statement)
     each = []
     for target, value in operation.each:
         each.append((target, value if target in sharp else _rewritten(value, rule)))
@@ -130,40 +150,36 @@ def without_branches(operation: Operation) -> Operation:
     return replace(operation, each=tuple((t, _rewritten(v, rule)) for t, v in operation.each))
 
 
-def with_constants_kept(program: Program, changing: Collection[str]) -> Program:
+def with_constants_kept(operation: Operation, changing: Collection[str]) -> Iterator[Operation]:
     """Work out once in a run what is costly, differs between cells, and does not change."""
-    step: list[Operation] = []
-    dtypes = dict(program.dtypes)
-    for operation in program.step:
-        each, kept = _constants_of(operation, changing) if operation.is_plain else ((), {})
-        if kept:
-            dtypes |= {element.array: np.dtype(float) for element in kept.values()}
-            filling = tuple((element, value) for value, element in kept.items())
-            name = f"{operation.name} constants"
-            step.append(Operation(name, operation.group, (), filling, keeps_constants=True))
-        step.append(replace(operation, each=each) if kept else operation)
-    return replace(program, step=tuple(step), dtypes=dtypes)
+    if operation.is_plain:
+        name, steady = f"{operation.name} constants", _Fixed.through_a_run(operation, changing)
+        each, parts = steady.costly_parts(operation.each, "own", name)
+        if filling := tuple((element, value) for value, element in parts.items()):
+            yield Operation(name, operation.group, (), filling, prepares="run")
+            operation = replace(operation, each=each)
+    yield operation
 
 
-def _constants_of(
-    operation: Operation, changing: Collection[str]
-) -> tuple[tuple[Statement, ...], dict[Expression, Element]]:
-    steady = _Steady(changing)
-    kept: dict[Expression, Element] = {}
+def with_sides_apart(operation: Operation) -> Iterator[Operation]:
+    """Work out once for each neuron what is costly and the same in all its synapses, such as the
+    rate that they read."""
+    writes_shared = any(isinstance(target, Element) for target, _ in operation.once)
+    if operation.loop == "synapses" and operation.independent and not writes_shared:
+        assert operation.sides
+        for side, group in zip(_SIDES, operation.sides, strict=True):
+            name, of_side = f"{operation.name} by {side}", _Fixed(_on(side), operation.once)
+            each, parts = of_side.costly_parts(operation.each, side, name)
+            own = {
+                it: replace(it, index="own")
+                for it in (*operation.elements, *parts.values())
+                if it.index == side
+            }
+            if filling := tuple((own[it], substituted(value, own)) for value, it in parts.items()):
+                yield Operation(name, group, (), filling, period=operation.period, prepares="step")
+                operation = replace(operation, each=each)
+    yield operation
 
-    def rule(call: Call) -> Expression | None:
-        if not steady.holds_for(call):
-            return None
-        whole = steady.expanded(call)
-        differs = any(getattr(it, "index", "") == "own" for it in symbols(whole))
-        if not differs or not any(it.name in COSTLY and not it.whole_power for it in calls(whole)):
-            return call
-        return kept.setdefault(whole, Element(f"{operation.name} constant {len(kept)}", "own"))
 
-    for statement in operation.once:
-        steady.note(*statement)
-    each = []
-    for target, value in operation.each:
-        each.append((target, _rewritten(value, rule)))
-        steady.note(target, value)
-    return tuple(each), kept
+def _on(side: Index) -> Callable[[Symbol], bool]:
+    return lambda it: it in LOOP_VALUES[:2] or getattr(it, "index", "") in (side, "shared", "whole")

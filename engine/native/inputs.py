@@ -105,7 +105,7 @@ class Inputs:
             self._shapes |= {name: (like.size, like.dtype), f"{name} ready": (1, bool)}
         drawn = [draw.element.array for draw in operation.draws]
         self._shapes |= dict.fromkeys(drawn, (max(self._sizes[operation.group], 1), float))
-        if operation.keeps_constants:
+        if operation.prepares:
             self._shapes |= dict.fromkeys(
                 operation.written_arrays, (self._sizes[operation.group], float)
             )

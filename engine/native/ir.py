@@ -156,8 +156,8 @@ class Operation:
     """What such a loop reads beside the statements."""
     within: tuple[Element, Element] | None = None
     """The start and the stop of the subgroup that it sums into, or whose spikes it records."""
-    keeps_constants: bool = False
-    """Whether it runs only as a run begins, and writes to working space."""
+    prepares: Literal["run", "step"] | None = None
+    """It fills working space for the operation after it, once in a run or in each step."""
 
     @property
     def loop(self) -> str:

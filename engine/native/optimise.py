@@ -4,10 +4,13 @@ import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from triloop.engine.native.algebra import Algebra
 from triloop.engine.native.arithmetic import (
     with_constants_kept,
     with_reciprocals,
+    with_sides_apart,
     with_vector_maths,
     without_branches,
 )
@@ -38,7 +41,13 @@ def optimise(program: Program) -> Program:
     step = [_with_confirmation(operation, algebra) for operation in step]
     if not program.rounds_as_written:
         step = [without_branches(with_reciprocals(with_vector_maths(op), changing)) for op in step]
-    return with_constants_kept(_with_sums_ahead(replace(program, step=tuple(step))), changing)
+    program = _with_sums_ahead(replace(program, step=tuple(step)))
+    step = [it for op in program.step for it in with_constants_kept(op, changing)]
+    if not program.rounds_as_written:
+        step = [it for op in step for it in with_sides_apart(op)]
+    prepared = (name for op in step if op.prepares for name in sorted(op.written_arrays))
+    dtypes = {**program.dtypes, **dict.fromkeys(prepared, np.dtype(float))}
+    return replace(program, step=tuple(step), dtypes=dtypes)
 
 
 def _thresholds_early(operations: Sequence[Operation]) -> list[Operation]:

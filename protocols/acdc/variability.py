@@ -1,5 +1,6 @@
 """Noise in the Go units makes an interval vary, and a longer one vary more."""
 
+import math
 from functools import partial
 from typing import Annotated
 
@@ -69,7 +70,7 @@ def _sd_of_a_ramp(p: VariabilityParameters, interval_ms: xr.DataArray) -> xr.Dat
     drive = p.gain * (p.cluster_size * p.weight_scale * p.go_w_max - p.go_inhibition)
     if p.go_leak:
         tau = float(p.tau_go / ms) / p.go_leak
-        interval_ms = tau / 2 * (np.e ** (2 * interval_ms / tau) - 1)
+        interval_ms = tau / 2 * (math.e ** (2 * interval_ms / tau) - 1)
     return interval_ms**0.5 / (drive or np.nan)
 
 

@@ -39,6 +39,11 @@ TERMS = [
     "0.3 * squash(v) + 0.1 * clip(floor(3*v), 0, 2)",
     "0.2 * tanh(total) + 0.1 * sqrt(tau/ms)",
 ]
+SUMMING = [
+    "total_post = v_pre : 1 (summed)",
+    "total_post = u * tanh(v_pre) : 1 (summed)\n"
+    "du/dt = (exp(-v_post) * v_pre - u) / ms : 1 (clock-driven)",
+]
 PLASTIC = "w : 1\ndx/dt = -x/(9*ms) : 1 (event-driven)\ndy/dt = -y/(7*ms) : 1 (event-driven)"
 
 
@@ -71,7 +76,7 @@ def random_script(seed):
         Synapses(cells[:edge], cells[edge:], PLASTIC, **rules, dt=dt, name="plastic"),
         Synapses(cells[edge:], cells, on_pre="v -= 0.013", dt=dt, name="fixed"),
         Synapses(inputs, cells[1:-1], on_pre="v += 0.11", delay=1 * ms, dt=dt, name="driving"),
-        Synapses(cells, cells[2:], "total_post = v_pre : 1 (summed)", dt=2 * dt, name="summing"),
+        Synapses(cells[3:], cells[2:], SUMMING[seed % 2], dt=2 * dt, name="summing"),
     ]
     for synapses in made:
         pairs = np.nonzero(rng.random((len(synapses.source), len(synapses.target))) < 0.7)

@@ -54,8 +54,18 @@ def test_a_power_of_an_exponential_is_one_exponential():
 
 def test_what_is_constant_for_a_cell_is_taken_once():
     once, each_step = stepping("x = y * exp(own) + sin(y)")
-    assert once.keeps_constants and "exp" in used(once)
+    assert once.prepares == "run" and "exp" in used(once)
     assert "exp" not in used(each_step) and "vector sin" in used(each_step)
+
+
+def test_what_a_neurons_synapses_have_in_common_is_taken_once():
+    cells = NeuronGroup(3, "dx/dt = total/ms : 1\nr = tanh(x) : 1\ntotal : 1", method="euler")
+    model = "w : 1\ntotal_post = w * r_pre * exp(x_post) * sin(w*x_pre) : 1 (summed)"
+    synapses = Synapses(cells, cells, model)
+    synapses.connect()
+    by_source, by_target, summing, _ = program_of(cells, synapses).step
+    assert (used(by_source), used(by_target)) == (["tanh"], ["exp"])
+    assert set(used(summing)) == {"*", "vector sin"}
 
 
 def plastic(on_pre, regularly=""):
