@@ -6,7 +6,7 @@ python benchmarks/brian_examples.py timed FOLDER [PATTERN]
 `whole` runs each script to its end. `timed` lengthens a script's first run until stock standalone
 steps for a second or more on one core, makes it on the device too, and compares what the monitors
 hold. A script that standalone cannot run is compared with Brian2's runtime mode. The variable SEED
-gives other noise.
+gives other inputs and noise.
 """
 
 import json
@@ -55,9 +55,9 @@ def one(script: str, device: str, factor: float) -> None:
     options = {"triloop": {"threads": 1}, "cpp_standalone": {"directory": "standalone"}}
     brian2.set_device(device, **options.get(device, {}))
     brian2.prefs.devices.cpp_standalone.extra_make_args_unix = ["-j2"]
-    brian2.seed(int(os.environ.get("SEED", 1)))
+    brian2.seed(seed := int(os.environ.get("SEED", 1)))
     # Standalone leaves NumPy unseeded, with which scripts make their inputs.
-    np.random.seed(1)
+    np.random.seed(seed)
     # Some scripts choose a device themselves.
     brian2.set_device = lambda *_, **__: None
     usual = brian2.Network.run

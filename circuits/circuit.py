@@ -261,10 +261,12 @@ class Circuit:
         return self.assembly.initial_state(Streams(seed, subject))
 
     def build(self, seed: int = 0, subject: int = 0) -> Model:
-        """One subject as connected Brian2 objects, for a Brian2 script of your own."""
+        """One subject as connected Brian2 objects, as its first trial begins."""
+        state = self.initial_state(seed, subject)
         with self.locating_mistakes():
             model = self.assembly.model()
-        model.load(self.initial_state(seed, subject))
+            model.load(state)
+            model.begin_trial()
         return model
 
     def structure(self) -> dict[str, str]:

@@ -35,9 +35,11 @@ def waveforms(name: str, trials: Sequence[Any], dt: Quantity) -> Population:
     Each of `trials` has a value for each sample, or a row with one for each unit. They are shown
     in turn, again and again, and each is zero after its end.
     """
-    recordings = [np.atleast_1d(np.asarray(it, float)) for it in trials]
-    if not recordings or len({it.shape[1:] for it in recordings}) > 1 or recordings[0].ndim > 2:
-        raise InputError(f"{name} needs one or more recordings, each by sample and the same units.")
+    recordings = [np.asarray(it, float) for it in trials]
+    if not recordings or not all(it.ndim in (1, 2) for it in recordings):
+        raise InputError(f"{name} needs a list with a recording for each trial, as in [samples].")
+    if len({it.shape[1:] for it in recordings}) > 1:
+        raise InputError(f"The recordings of {name} differ in their number of columns.")
     if not all(have_same_dimensions(it, trials[0]) for it in trials):
         raise InputError(f"The recordings of {name} differ in their physical unit.")
     if not all(np.isfinite(it).all() for it in recordings):
@@ -66,8 +68,8 @@ def spike_trains(name: str, size: int, trials: Sequence[tuple[Any, Quantity]]) -
     The trials are shown in turn, again and again. A spike that falls into the same time step as
     its cell's last one comes a step later.
     """
-    if not len(trials):
-        raise InputError(f"{name} needs the spikes of at least one trial.")
+    if not len(trials) or any(isinstance(it, Quantity) or len(it) != 2 for it in trials):
+        raise InputError(f"{name} needs a list with a pair for each trial, as in [(cells, times)].")
     trains = [_trains(name, size, *trial) for trial in trials]
     # All trains end to end, each closed by a spike that never comes.
     lengths = np.concatenate([counts + 1 for counts, _ in trains])

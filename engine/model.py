@@ -21,10 +21,13 @@ from brian2 import (
     SpikeGeneratorGroup,
     Subgroup,
     Synapses,
+    get_device,
 )
+from brian2.codegen.runtime.numpy_rt import NumpyCodeObject
 from brian2.codegen.translation import get_identifiers_recursively
 from brian2.core.base import BrianObjectException
 from brian2.core.variables import ArrayVariable
+from brian2.devices.device import RuntimeDevice
 from brian2.equations.equations import EquationError
 from brian2.stateupdaters.base import UnsupportedEquationsException
 
@@ -201,6 +204,17 @@ class Model:
         return runners(self.before_trial, "before"), runners(
             [*self.after_trial, *rewinding], "after"
         )
+
+    def begin_trial(self) -> None:
+        """Carry out the statements that open a trial, for a script that runs the objects itself."""
+        for runner in self.trial_runners()[0]:
+            # Brian2's runtime would compile each of them with Cython.
+            if isinstance(get_device(), RuntimeDevice):
+                runner.codeobj_class = NumpyCodeObject
+            runner._network = self.network.id
+            with explaining_mistakes(runner.group.name):
+                runner.before_run(self.namespace)
+                runner.run()
 
     def require_supported(self, engine: str) -> None:
         """Refuse what the engine would drop or get wrong."""

@@ -10,13 +10,16 @@ from brian2 import Group, Network, Quantity, check_units, second
 from brian2.core.namespace import get_local_namespace
 from brian2.core.network import TextReport
 from brian2.core.variables import DynamicArrayVariable
+from brian2.synapses.synapses import SynapticPathway
 
 from triloop.core.garbage import collecting_rarely
 from triloop.core.limits import available_cores
 from triloop.core.packing import aligned_zeros
 from triloop.engine.device.live import LiveModel
-from triloop.engine.device.running import Run
+from triloop.engine.device.running import Run, queue_of
+from triloop.engine.model import Unsupported
 from triloop.engine.native.capture import CapturingDevice
+from triloop.engine.native.in_flight import SpikeQueue
 from triloop.engine.native.lower import require_runnable
 from triloop.engine.native.tables import KeptTables
 
@@ -32,12 +35,31 @@ class TriloopDevice(CapturingDevice):
     def __init__(self) -> None:
         super().__init__()
         self._tables: WeakKeyDictionary[Network, KeptTables] = WeakKeyDictionary()
+        self._runs: dict[Network, Run] = {}
 
     def add_array(self, var: Any) -> None:
         if isinstance(var, DynamicArrayVariable):
             super().add_array(var)
         else:
             self.arrays[var] = aligned_zeros(var.size, var.dtype)
+
+    def network_store(self, net: Network, *arguments: Any, **options: Any) -> None:
+        """Brian2 stores a queue in steps of its pathway's clock, without their length."""
+        if net in self._runs:
+            self._runs[net].show_queues()
+        for pathway in _pathways(net):
+            dt = float(pathway.clock.dt_)
+            pathway.queue = SpikeQueue(queue_of(pathway).in_steps_of(dt), dt)
+        Network.store.original_function(net, *arguments, **options)
+
+    def network_restore(self, net: Network, *arguments: Any, **options: Any) -> None:
+        if net in self._runs:
+            raise Unsupported("restore() is called during a run. Call stop(), and restore after it")
+        for pathway in _pathways(net):
+            pathway.queue = SpikeQueue()
+        Network.restore.original_function(net, *arguments, **options)
+        for pathway in _pathways(net):
+            pathway.queue.dt = float(pathway.clock.dt_)
 
     @check_units(duration=second, report_period=second)
     def network_run(
@@ -84,7 +106,7 @@ class TriloopDevice(CapturingDevice):
         )
         began = told = time.time()
         tell(0 * second, 0.0, start, duration)
-        Network._globally_running = True
+        Network._globally_running, self._runs[net] = True, run
         try:
             while not (run.is_over or is_stopped()):
                 run.advance()
@@ -97,7 +119,7 @@ class TriloopDevice(CapturingDevice):
                     told = time.time()
         finally:
             Network._globally_running = False
-            run.finish()
+            self._runs.pop(net).finish()
         if not is_stopped():
             net.t_ = float(start + duration)
         for group in (obj for obj in objects if isinstance(obj, Group)):
@@ -107,6 +129,10 @@ class TriloopDevice(CapturingDevice):
         net._profiling_info = (
             [(k, it * second) for k, it in run.profile.items()] if profile else None
         )
+
+
+def _pathways(net: Network) -> list[Any]:
+    return [obj for obj in net.sorted_objects if isinstance(obj, SynapticPathway)]
 
 
 def _reporter(report: Report | str | None) -> Report:

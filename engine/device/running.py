@@ -87,9 +87,12 @@ class Run:
         lowered = replace(lower_prepared(model), is_profiled=model.is_profiled)
         self._model, self._is_stopped, self._set_time = model, is_stopped, set_time
         self._objects = {obj.name: obj for obj in model.objects}
+        for synapses in model.synapses.values():
+            if synapses._pathways and synapses.active and not synapses._connect_called:
+                raise TypeError(f"{synapses.name} has no synapses. Call its connect() first.")
         outline = Outline.of(model)
         self._backlogs = {
-            op.name: _queue(self._objects[op.name]).in_steps_of(outline.pathway_steps[op.name])
+            op.name: queue_of(self._objects[op.name]).in_steps_of(outline.pathway_steps[op.name])
             for op in lowered.step
             if op.loop == "pathway"
         }
@@ -106,6 +109,8 @@ class Run:
             for clock in model.clocks
         ]
         self._failure: BaseException | None = None
+        self._done = 0
+        """While Python is in the loop, how many of the step's operations have run."""
 
         wiring: Any = {name: synapses.wiring for name, synapses in outline.synapses.items()}
         self._inputs = inputs = Inputs(outline, program, wiring, model.values, threads, kept)
@@ -167,13 +172,19 @@ class Run:
         for traces in self._traces:
             traces.write_to_synapses()
 
-    def finish(self) -> None:
-        """Leave all values in Brian2's arrays, and the spikes on their way in their queues."""
-        self.show_synapses()
+    def show_queues(self) -> None:
+        """Give the pathways the spikes that are on their way."""
         waiting = still_waiting(self._backlogs, self._scratch)
-        for name, queue in queues_after(self._inputs, self._scratch, waiting).items():
+        for name, queue in queues_after(self._inputs, self._scratch, waiting, self._done).items():
             if name in self._objects:
                 self._objects[name].queue = queue
+        for operation in self._program.step:
+            if operation.loop == "generator":
+                _note_next_spike(self._objects[operation.name])
+
+    def finish(self) -> None:
+        self.show_synapses()
+        self.show_queues()
         for _, space in self._emitters:
             space[-1] = 0
 
@@ -195,20 +206,36 @@ class Run:
         try:
             if not self._failure:
                 self._show(step)
+                self._done = operation
                 for ring, space in self._emitters:
                     newest = ring[1 + ring[0] * len(space) :]
                     space[: newest[0]], space[-1] = newest[1 : 1 + newest[0]], newest[0]
                 self._objects[self._program.step[operation].name].run()
         except BaseException as error:
             self._failure = error
+        self._done = 0
         if self._failure or self._is_stopped():
             self._scratch["host"][0] = True
 
 
-def _queue(pathway: Any) -> SpikeQueue:
-    if not pathway.synapses._connect_called:
-        raise TypeError(f"{pathway.synapses.name} has no synapses. Call its connect() first.")
-    if not isinstance(pathway.queue, SpikeQueue):
-        pathway.queue = SpikeQueue()
+def _note_next_spike(generator: Any) -> None:
+    """For Brian2's runtime, which may go on from a stored file."""
+    bins, period, tick = (
+        it.get_value()
+        for it in (
+            generator.variables["_timebins"],
+            generator.variables["_period_bins"],
+            generator.clock.variables["timestep"],
+        )
+    )
+    now = tick[0] % period[0] if period[0] else tick[0]
+    generator.variables["_lastindex"].set_value(np.searchsorted(bins, now))
+
+
+def queue_of(pathway: Any) -> SpikeQueue:
+    """It takes over the spikes in a queue that Brian2's runtime has left."""
+    if not isinstance(theirs := pathway.queue, SpikeQueue):
+        pathway.queue = SpikeQueue(dt=float(pathway.clock._old_dt or pathway.clock.dt_))
+        pathway.queue._restore_from_full_state(None if theirs is None else theirs._full_state())
     queue: SpikeQueue = pathway.queue
     return queue

@@ -3,8 +3,9 @@
 Brian2 so still makes its checks, resolves the names and writes the integration step.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from triloop.engine.devices import NumpyDevice
@@ -25,6 +26,8 @@ class Block:
     unconditional: Collection[str]
     """Conditions, such as not_refractory, that this code's assignments ignore."""
     options: Mapping[str, Any]
+    in_numpy: Callable[[], Any]
+    """Makes Brian2's own code object."""
 
     def before_run(self) -> None:
         """Brian2 calls this on a code object."""
@@ -33,7 +36,10 @@ class Block:
         """Brian2 calls this on a code object."""
 
     def __call__(self) -> None:
-        raise NotImplementedError("triloop runs an object's code only as part of a network's run.")
+        """Outside a run, statements are carried out and monitors record as assignments are."""
+        if self.template not in ("stateupdate", "statemonitor"):
+            raise NotImplementedError("triloop handles spikes only as part of a network's run.")
+        self.in_numpy()()
 
 
 class CapturingDevice(NumpyDevice):
@@ -47,12 +53,15 @@ class CapturingDevice(NumpyDevice):
         variable_indices: dict[str, str],
         **options: Any,
     ) -> Any:
+        given = owner, name, abstract_code, variables, template_name, variable_indices
+        in_numpy = partial(super().code_object, *given, **options)
         if template_name.startswith(_OUTSIDE_A_RUN):
-            given = owner, name, abstract_code, variables, template_name, variable_indices
-            return super().code_object(*given, **options)
+            return in_numpy()
         unconditional = options.get("override_conditional_write") or ()
         code, keywords = abstract_code[None], options.get("template_kwds") or {}
-        return Block(template_name, code, variables, variable_indices, unconditional, keywords)
+        return Block(
+            template_name, code, variables, variable_indices, unconditional, keywords, in_numpy
+        )
 
     def spike_queue(self, source_start: int, source_end: int) -> SpikeQueue:
         return SpikeQueue()

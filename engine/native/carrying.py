@@ -13,10 +13,11 @@ from triloop.engine.native.inputs import Inputs
 
 
 def queues_after(
-    inputs: Inputs, rings: Mapping[str, Array], waiting: Mapping[str, Array]
+    inputs: Inputs, rings: Mapping[str, Array], waiting: Mapping[str, Array], done: int = 0
 ) -> dict[str, SpikeQueue]:
-    """Each pathway's spikes: those in its source's ring, after those that were `waiting`."""
-    step, queues = inputs.program.step, {}
+    """Each pathway's spikes: those in its source's ring, after those that were `waiting`.
+    `done` is the number of the present step's operations that have run."""
+    step, queues = (*inputs.program.step[done:], *inputs.program.step[:done]), {}
     places = {op.emits: place for place, op in enumerate(step)}
     for place, op in enumerate(step):
         if op.loop != "pathway" or not op.trigger:

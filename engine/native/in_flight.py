@@ -6,10 +6,14 @@ with its synapse and the step at which it is due.
 """
 
 from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 
 from triloop.core.state import Array
+
+Stored = tuple[int, list[list[int]]]
+"""A ring with the synapses that are due in each step, after the place of the next step in it."""
 
 
 def _none() -> Array:
@@ -31,11 +35,17 @@ class SpikeQueue:
     def get_capsule(self) -> None:
         """From version 2.10 on, Brian2 asks for this on behalf of its own generated code."""
 
-    def _full_state(self) -> tuple[Array, float]:
-        return self.events, self.dt
+    def _full_state(self) -> Stored:
+        """As Brian2's own queue gives it, so that a stored network moves between devices."""
+        due, synapses = self.events
+        by_step = np.split(synapses, np.searchsorted(due, np.arange(1, 1 + due.max(initial=0))))
+        return 0, [it.tolist() for it in by_step]
 
-    def _restore_from_full_state(self, state: tuple[Array, float] | None) -> None:
-        self.events, self.dt = state or (_none(), 0.0)
+    def _restore_from_full_state(self, state: Stored | None) -> None:
+        offset, lists = state or (0, [])
+        by_step = [*lists[offset:], *lists[:offset]]
+        due = np.repeat(np.arange(len(by_step)), list(map(len, by_step)))
+        self.events = np.array([due, list(chain.from_iterable(by_step))], np.int64)
 
 
 def still_due(backlog: Array, steps_done: int) -> Array:

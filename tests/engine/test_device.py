@@ -22,7 +22,8 @@ from brian2 import (
 from scripts import assert_agrees, contents, on_triloop
 
 from triloop import InputError
-from triloop.circuits import acdc
+from triloop.circuits import acdc, spike_trains
+from triloop.engine.devices import NumpyDevice, using
 
 
 @brian2.implementation("cpp", "double squash(double x) { return x / (1 + fabs(x)); }")
@@ -135,6 +136,60 @@ def test_python_can_be_in_the_loop():
         return contents(network) | {"seen": seen}
 
     assert_agrees(script)
+
+
+def delayed_spikes():
+    inputs = SpikeGeneratorGroup(3, [0, 1, 2], [1, 8, 9.9] * ms, name="inputs")
+    cell = NeuronGroup(1, "heard : 1", name="cell")
+    synapses = Synapses(inputs, cell, on_pre="heard += t/ms", name="synapses")
+    synapses.connect()
+    synapses.delay = [5, 4, 0.1] * ms
+    return Network(inputs, cell, synapses)
+
+
+@pytest.mark.parametrize("when", ["start", "after_thresholds", "end"])
+def test_a_network_that_is_stored_during_a_run_keeps_its_spikes(when):
+    def script():
+        network = delayed_spikes()
+        network.add(NetworkOperation(lambda: network.store(), dt=10 * ms, when=when))
+        network.run(2 * ms)
+        network.run(16 * ms)
+        network.restore()
+        network.run(8 * ms)
+        assert network["cell"].heard[0] > 20
+        return contents(network)
+
+    assert_agrees(script)
+
+
+@pytest.mark.parametrize("to_triloop", [True, False])
+def test_a_stored_file_moves_between_devices(to_triloop, tmp_path):
+    first, second = (using(NumpyDevice()), on_triloop())[:: 1 if to_triloop else -1]
+    with first:
+        (network := delayed_spikes()).run(10 * ms)
+        network.store(filename=tmp_path / "stored")
+    with second:
+        (network := delayed_spikes()).restore(filename=tmp_path / "stored")
+        network.run(10 * ms)
+        assert network["cell"].heard[0] == pytest.approx(6 + 12 + 10)
+
+
+def test_a_network_that_brians_runtime_has_begun_goes_on():
+    with using(runtime := NumpyDevice()):
+        (network := delayed_spikes()).run(10 * ms)
+    with on_triloop():
+        network.run(10 * ms)
+    with using(runtime):
+        assert network["cell"].heard[0] == pytest.approx(6 + 12 + 10)
+
+
+def test_built_objects_are_at_the_start_of_a_trial():
+    trains = spike_trains("taps", 2, [([0, 1], [1, 2] * ms)])
+    with on_triloop():
+        model = acdc().with_parts(trains).build()
+        spikes = SpikeMonitor(model.groups["taps"])
+        Network(*model.objects, spikes).run(4 * ms, namespace={})
+        assert list(zip(spikes.i, spikes.t / ms, strict=True)) == [(0, 1), (1, 2)]
 
 
 def test_an_error_in_python_reaches_the_script():
