@@ -5,7 +5,7 @@ from brian2 import ms, second
 from cerebellum_peers import CELLS
 from measuring import claims_of
 
-from triloop.circuits.cerebellum import cerebellum
+from triloop.circuits.cerebellum.microcircuit import cerebellum
 from triloop.engine import Phase, Simulator
 from triloop.protocols.cerebellum.eyeblink import EyeblinkParameters
 from triloop.protocols.cerebellum.rig import cue_pattern

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from triloop.circuits import Circuit
-from triloop.circuits.cerebellar_cells import MEMBRANES
+from triloop.circuits.cerebellum.cells import MEMBRANES
 from triloop.core.state import Array, State
 
 CELLS = ("mossy", "granule", "golgi", "interneuron", "purkinje", "nucleus", "olive")

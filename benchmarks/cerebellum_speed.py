@@ -10,7 +10,7 @@ from functools import partial
 from brian2 import ms, prefs, second
 from cerebellum_peers import CELLS, HALF_TRIAL_MS, Measured, Workload, on_annarchy, on_nest
 
-from triloop.circuits.cerebellum import cerebellum
+from triloop.circuits.cerebellum.microcircuit import cerebellum
 from triloop.engine import Phase, Simulator
 from triloop.protocols.cerebellum.eyeblink import EyeblinkParameters
 from triloop.protocols.cerebellum.rig import cue_pattern

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from triloop.circuits import Circuit
-from triloop.circuits.layered import forward_names, layered
+from triloop.circuits.layered.network import forward_names, layered
 from triloop.engine import Phase, Simulator
 from triloop.tasks.examples import Examples, Function
 

@@ -16,7 +16,7 @@ from measuring import command
 import triloop
 from triloop.protocols.acdc.lab import Lab
 from triloop.protocols.setup import Setup
-from triloop.request import resolve
+from triloop.running.request import resolve
 
 # No seed from here upwards was used in tuning the preset.
 JUDGING_SEED = 3000

@@ -14,8 +14,8 @@ from brian2 import second
 import triloop
 from triloop.core.state import State
 from triloop.engine import Phase, Simulator
-from triloop.protocols.striatum.distal import with_task
-from triloop.request import resolve
+from triloop.protocols.striatum.distal_reward import with_task
+from triloop.running.request import resolve
 
 SECONDS = 100
 CELLS, EXCITATORY = 1000, 800

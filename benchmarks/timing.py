@@ -48,10 +48,11 @@ def one_run(name: str, factor: str) -> None:
 
     collect_rarely()  # As the command does before its imports.
     import triloop
-    from triloop import cli, order
+    from triloop.cli import commands as cli
     from triloop.core import result
     from triloop.engine import Simulator
     from triloop.engine.native import backend
+    from triloop.running import order
 
     subjects = triloop.get_protocol(name).subjects * int(factor)
     spent["import"] = time.perf_counter() - started

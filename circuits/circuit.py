@@ -5,37 +5,38 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import InitVar, dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Generic
 
 import numpy as np
 from brian2 import Quantity, ms, second
 
+from triloop.circuits._building.assembly import Assembly
+from triloop.circuits._building.edits import Edit, Variant, differences
+from triloop.circuits._building.equations import overridden
+from triloop.circuits._building.fingerprint import fingerprint_of, parts_of, structure_of
+from triloop.circuits._building.origins import Origin, located
 from triloop.circuits.anatomy import Anatomy, Pathway, Stimulus, Wire
-from triloop.circuits.assembly import Assembly
-from triloop.circuits.edits import Edit, Variant, differences
-from triloop.circuits.equations import overridden
-from triloop.circuits.fingerprint import fingerprint_of, structure_of
-from triloop.circuits.origins import Origin, located
+from triloop.circuits.population import Population
 from triloop.core.errors import InputError, require_known
-from triloop.core.parameters import Parameters
-from triloop.core.population import Population
+from triloop.core.parameters import P
 from triloop.core.state import State, Streams
 from triloop.engine import Model
 from triloop.engine.model import EquationMistake, explaining_mistakes
 from triloop.plasticity import Rule
 
+_SWITCH = "learning : 1 (shared, constant)"
 Change = Callable[["Circuit"], "Circuit"]
 
 
 @dataclass(frozen=True)
-class Circuit:
+class Circuit(Generic[P]):
     """Parameters, the anatomy that follows from them, and the edits made to it.
 
     Edits are kept as functions, so they still apply after a change of parameters.
     """
 
-    parameters: Parameters
-    draw_up: Callable[[Any], Anatomy]
+    parameters: P
+    build_anatomy: Callable[[Any], Anatomy]
     edits: tuple[Edit, ...] = ()
     later: tuple[tuple[int, Change], ...] = ()
     """Changes that wait for a trial."""
@@ -43,22 +44,22 @@ class Circuit:
     variant: Variant | None = None
     """What defines it, if it is one of a protocol's other groups."""
     adaptation: "_Adaptation | None" = None
-    known: InitVar[tuple[Parameters, Anatomy] | None] = None
+    known: InitVar[tuple[P, Anatomy] | None] = None
     """Its `resolved` and its `anatomy`, if they need not be worked out again."""
 
-    def __post_init__(self, known: tuple[Parameters, Anatomy] | None) -> None:
+    def __post_init__(self, known: tuple[P, Anatomy] | None) -> None:
         if known:
             self.__dict__.update(resolved=known[0], anatomy=known[1])
         self.assembly  # noqa: B018 - a mistake is raised by the call that made it
 
     @cached_property
-    def resolved(self) -> Parameters:
+    def resolved(self) -> P:
         """The parameters, with values for those that follow from others."""
         return self.parameters.resolved()
 
     @cached_property
     def anatomy(self) -> Anatomy:
-        anatomy = self.draw_up(self.resolved)
+        anatomy = self.build_anatomy(self.resolved)
         for edit in self.edits:
             anatomy = self._applied(edit, anatomy)
         return anatomy
@@ -80,15 +81,15 @@ class Circuit:
         """Where pathways, wires and stimuli can end, as "population.port"."""
         return self.assembly.ports
 
-    def with_parameters(self, **changes: Any) -> "Circuit":
+    def with_parameters(self, **changes: Any) -> "Circuit[P]":
         """Set parameters. Earlier edits still apply, and a group keeps those that define it."""
         fixed = self.variant.parameters if self.variant else ()
         changes = {name: value for name, value in changes.items() if name not in fixed}
-        return self._redrawn(changes, self.variant, self.draw_up) if changes else self
+        return self._redrawn(changes, self.variant, self.build_anatomy) if changes else self
 
     def as_group(
-        self, name: str, draw_up: Callable[[Any], Anatomy] | None = None, /, **parameters: Any
-    ) -> "Circuit":
+        self, name: str, build_anatomy: Callable[[Any], Anatomy] | None = None, /, **parameters: Any
+    ) -> "Circuit[P]":
         """The circuit of one of a protocol's other groups, with the user's changes.
 
         No later change alters `parameters`. An edit is left out if it needs a part that the group
@@ -98,33 +99,33 @@ class Circuit:
         ----------
         name : str
             What a note calls the group.
-        draw_up : callable, optional
+        build_anatomy : callable, optional
             From the parameters to its anatomy, if that is of another kind.
         **parameters
             The values that define it.
         """
-        draw_up, before = draw_up or self.draw_up, self.variant
+        build_anatomy, before = build_anatomy or self.build_anatomy, self.variant
         fixed = frozenset(parameters) | (before.parameters if before else set())
         features = before.features if before else frozenset()
         if self.edits or self.later:
-            own = draw_up(self.parameters.replace(**parameters).resolved())
-            features |= differences(self.draw_up(self.resolved), own)
-        return self._redrawn(parameters, Variant(name, fixed, features), draw_up)
+            own = build_anatomy(self.parameters.replace(**parameters).resolved())
+            features |= differences(self.build_anatomy(self.resolved), own)
+        return self._redrawn(parameters, Variant(name, fixed, features), build_anatomy)
 
-    def adapted(self, adapt: Change) -> "Circuit":
+    def adapted(self, adapt: Change) -> "Circuit[P]":
         """What `adapt` makes of the circuit. It is called again when a parameter changes, so
         that what it has worked out from the parameters follows them."""
         made = _changed_by(adapt, self, "An adaptation")
-        if made.draw_up is not self.draw_up or made.edits == self.edits:
+        if made.build_anatomy is not self.build_anatomy or made.edits == self.edits:
             return made
         adaptation = _Adaptation(adapt, self, made)
         return replace(made, adaptation=adaptation, known=(made.resolved, made.anatomy))
 
-    def with_rule(self, pathway: str, rule: Rule | None) -> "Circuit":
+    def with_rule(self, pathway: str, rule: Rule | None) -> "Circuit[P]":
         """Swap a pathway's learning rule. None fixes its weights."""
         return self._edited(f"the new rule of {pathway}", lambda a: a.with_rule(pathway, rule))
 
-    def with_equation(self, part: str, equations: str, **parameters: Any) -> "Circuit":
+    def with_equation(self, part: str, equations: str, **parameters: Any) -> "Circuit[P]":
         """Replace or add equations, by variable, in a population or in a pathway's rule."""
 
         def changed(old: Any) -> Any:
@@ -147,7 +148,7 @@ class Circuit:
 
     def with_parts(
         self, *parts: Population | Pathway | Wire, before: str | None = None
-    ) -> "Circuit":
+    ) -> "Circuit[P]":
         """Add populations, pathways and wires. New populations are updated last, or just
         `before` the one of that name."""
         for part in parts:
@@ -173,7 +174,7 @@ class Circuit:
 
     def with_circuit(
         self, other: "Circuit", *joins: Population | Pathway | Wire, prefix: str = ""
-    ) -> "Circuit":
+    ) -> "Circuit[P]":
         """Couple another circuit to this one, in one network. It keeps its own time step, and is
         updated after this one. `joins` call its parts by their names with `prefix` in front."""
         if not isinstance(other, Circuit):
@@ -185,7 +186,7 @@ class Circuit:
         coupled = self._edited("the coupled circuit", lambda a: a.joined(other.anatomy, prefix))
         return coupled.with_parts(*joins)
 
-    def from_trial(self, trial: int, change: Change) -> "Circuit":
+    def from_trial(self, trial: int, change: Change) -> "Circuit[P]":
         """Make any change, such as `lambda c: c.lesion("olive")`, from that trial on.
 
         Trials count from 1, over all that a subject goes through, probes included.
@@ -198,19 +199,19 @@ class Circuit:
         changed.timeline()
         return changed
 
-    def timeline(self) -> list[tuple[int, "Circuit"]]:
+    def timeline(self) -> list[tuple[int, "Circuit[P]"]]:
         """The circuit as it is from trial 1, and from each trial at which it changes."""
         return [(1, self)] if not self.later else list(self._stages.items())
 
-    def at_trial(self, trial: int) -> "Circuit":
+    def at_trial(self, trial: int) -> "Circuit[P]":
         """The stage of the `timeline` that this trial belongs to."""
         return next(stage for first, stage in reversed(self.timeline()) if first <= trial)
 
-    def with_taps(self, *variables: str) -> "Circuit":
+    def with_taps(self, *variables: str) -> "Circuit[P]":
         """Make these recordable, even those that are only worked out when they are needed."""
         return self._edited("the recording", lambda a: replace(a, taps=(*a.taps, *variables)))
 
-    def with_driven(self, *variables: str) -> "Circuit":
+    def with_driven(self, *variables: str) -> "Circuit[P]":
         """Let a phase set these variables or ports, each "part.name", at every time step."""
         return self._edited("the drive", lambda a: replace(a, driven=(*a.driven, *variables)))
 
@@ -220,7 +221,7 @@ class Circuit:
         share: float = 1.0,
         start: Quantity | None = None,
         stop: Quantity | None = None,
-    ) -> "Circuit":
+    ) -> "Circuit[P]":
         """Silence a random share of a population's units, or weaken a pathway by that share.
 
         With `start` or `stop`, it lasts only for that window of each trial. The shares of several
@@ -240,7 +241,7 @@ class Circuit:
         start: Quantity | None = None,
         stop: Quantity | None = None,
         name: str | None = None,
-    ) -> "Circuit":
+    ) -> "Circuit[P]":
         """Add an input from `start` to `stop` of each trial.
 
         `target` is a port, or a population for its port `stimulus`. `amplitude` is one value or
@@ -271,7 +272,11 @@ class Circuit:
 
     def structure(self) -> dict[str, str]:
         """A hash of each part's size and equations. Values, stimuli and lesions are not in it."""
-        return structure_of(self.anatomy)
+        return structure_of(self._parts)
+
+    def outline_of_parts(self) -> dict[str, dict[str, Any]]:
+        """Each part's `size`, `equations` and `units`, and the populations that it `joins`."""
+        return self._parts
 
     def fingerprint(self, settings_only: bool = False) -> str:
         """A hash of the equations, the values and the first subject, at every stage of a run.
@@ -286,6 +291,12 @@ class Circuit:
         for name in pathways:
             require_known("pathway", name, stages[-1])
         plastic = [name for stage in stages for name, pathway in stage.items() if pathway.rule]
+        # A planner's model of the task is kept in a population, with a switch like a pathway's.
+        for _, stage in self.timeline():
+            variables = stage.assembly.variables
+            plastic += [
+                it for it in stage.populations if variables.get(f"{it}.learning") == _SWITCH
+            ]
         return {f"{name}.learning": 0.0 for name in plastic if name in pathways or not pathways}
 
     @contextmanager
@@ -297,7 +308,11 @@ class Circuit:
             raise located(mistake, (*self.origins, *more)) from mistake.__cause__
 
     @cached_property
-    def _stages(self) -> dict[int, "Circuit"]:
+    def _parts(self) -> dict[str, dict[str, Any]]:
+        return parts_of(self.anatomy)
+
+    @cached_property
+    def _stages(self) -> dict[int, "Circuit[P]"]:
         stages, waiting = {1: self._with_later(())}, list(self.later)
         while waiting:
             trial, change = waiting.pop(min(range(len(waiting)), key=lambda k: waiting[k][0]))
@@ -306,7 +321,7 @@ class Circuit:
             stages[trial] = changed._with_later(()) if changed.later else changed
         return stages
 
-    def _changed_at(self, trial: int, change: Change) -> "Circuit":
+    def _changed_at(self, trial: int, change: Change) -> "Circuit[P]":
         try:
             changed = _changed_by(change, self, "A change")
             _require_same_sizes(self.anatomy, changed.anatomy)
@@ -317,24 +332,29 @@ class Circuit:
             return self._edited(label, lambda a: replace(a, left_out=(*a.left_out, label)))
         return changed
 
-    def _with_later(self, later: tuple[tuple[int, Change], ...]) -> "Circuit":
+    def _with_later(self, later: tuple[tuple[int, Change], ...]) -> "Circuit[P]":
         return replace(self, later=later, known=(self.resolved, self.anatomy))
 
     def _redrawn(
-        self, changes: Mapping[str, Any], variant: Variant | None, draw_up: Callable[[Any], Anatomy]
-    ) -> "Circuit":
+        self,
+        changes: Mapping[str, Any],
+        variant: Variant | None,
+        build_anatomy: Callable[[Any], Anatomy],
+    ) -> "Circuit[P]":
         parameters, edits, adaptation = self.parameters.replace(**changes), self.edits, None
         if (old := self.adaptation) and old.is_repeatable:
             # In a group that lacks a part, the adaptation's first edits are tried one by one.
             with suppress(*((InputError, LookupError) if variant else ())):
-                again = old.original._redrawn(changes, variant, draw_up).adapted(old.adapt)
+                again = old.original._redrawn(changes, variant, build_anatomy).adapted(old.adapt)
                 edits, adaptation = again.edits + edits[len(old.made.edits) :], again.adaptation
-        return Circuit(parameters, draw_up, edits, self.later, self.origins, variant, adaptation)
+        return Circuit(
+            parameters, build_anatomy, edits, self.later, self.origins, variant, adaptation
+        )
 
     def _applied(self, edit: Edit, anatomy: Anatomy) -> Anatomy:
         return self.variant.edited(anatomy, edit) if self.variant else edit.apply(anatomy)
 
-    def _edited(self, label: str, apply: Callable[[Anatomy], Anatomy]) -> "Circuit":
+    def _edited(self, label: str, apply: Callable[[Anatomy], Anatomy]) -> "Circuit[P]":
         edit, origins = Edit(label, apply), list(filter(None, [Origin.of_caller()]))
         with self.locating_mistakes(*origins):
             anatomy = self._applied(edit, self.anatomy)

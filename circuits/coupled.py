@@ -10,13 +10,18 @@ the critic expected, and the synapse from Go to Action then moves with that vari
 
 from typing import Any
 
-from triloop.circuits.acdc import anatomy as acdc_anatomy
-from triloop.circuits.actor import actor_critic
+from brian2 import ms
+
+from triloop.circuits.acdc.loop import anatomy as acdc_anatomy
+from triloop.circuits.acdc.parameters import ACDCParameters
+from triloop.circuits.action.actor import actor_critic
 from triloop.circuits.anatomy import Anatomy, Wire
-from triloop.circuits.cerebellum import cerebellum
+from triloop.circuits.cerebellum.microcircuit import cerebellum
 from triloop.circuits.circuit import Circuit
-from triloop.circuits.striatum import striatum
-from triloop.core.population import Population
+from triloop.circuits.population import Population
+from triloop.circuits.striatum.critic import striatum
+from triloop.core.parameters import OURS, parameter
+from triloop.core.units import Duration, Number
 from triloop.plasticity.dopamine import node_perturbation
 
 STRIATAL = "striatal_"
@@ -24,14 +29,29 @@ SPREAD = "variability.spread"
 FIBRES_OF_AN_ACTION = 15
 
 
-def _one_step_critic(p: Any) -> dict[str, Any]:
+class CoupledParameters(ACDCParameters):
+    striatal_dt: Duration = parameter(10 * ms, "time step of the striatum", OURS)
+    exploration: Number = parameter(0.06, "SD of Go's gain across trials", OURS, ge=0, lt=1 / 3)
+    reward_rate: Number = parameter(0.3, "of the three-factor rule from Go to Action", OURS, ge=0)
+    tau_eligibility: Duration = parameter(20 * ms, "of that rule's eligibility trace", OURS)
+    critic_rate: Number = parameter(0.4, "learning rate of the critic", OURS, ge=0, le=1)
+
+
+class ThreeLoopParameters(CoupledParameters):
+    choice_rate: Number = parameter(0.6, "learning rate of the actor", OURS, ge=0)
+    cerebellar_dt: Duration = parameter(5 * ms, "time step of the cerebellum and the arm", OURS)
+    granule_cells: int = parameter(400, "number of granule cells", OURS, ge=1)
+    cerebellar_rate: Number = parameter(0.04, "learning rate of the parallel fibres", OURS, ge=0)
+
+
+def _one_step_critic(p: CoupledParameters) -> dict[str, Any]:
     """It has a unit for each action, and predicts the reward of its next step."""
     follow_dt = dict.fromkeys(("td_step", "tau_synapse", "tau_release"))
     learning = {"discount": 0, "trace_decay": 0, "learning_rate": p.critic_rate}
     return {"dt": p.striatal_dt, "features": p.actions, **follow_dt, **learning}
 
 
-def _taught_by(dopamine: Circuit, p: Any) -> Circuit:
+def _taught_by(dopamine: Circuit, p: CoupledParameters) -> Circuit:
     variability = Population(
         "variability",
         p.actions,
@@ -54,11 +74,11 @@ def _taught_by(dopamine: Circuit, p: Any) -> Circuit:
     )
 
 
-def acdc_with_critic(p: Any) -> Anatomy:
+def acdc_with_critic(p: CoupledParameters) -> Anatomy:
     return _taught_by(striatum(**_one_step_critic(p)), p).anatomy
 
 
-def three_loops(p: Any) -> Anatomy:
+def three_loops(p: ThreeLoopParameters) -> Anatomy:
     """The striatum also chooses one of two directions, and the cerebellum hears each movement."""
     chooser = actor_critic(
         **_one_step_critic(p), actions=2, adaptation=0, actor_rate=p.choice_rate, value_range=2

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from brian2 import Hz, Quantity, TimedArray, get_dimensions, have_same_dimensions, second
 
-from triloop.circuits import equations as text
+from triloop.circuits._building import equations as text
+from triloop.circuits.population import Population
 from triloop.core.errors import InputError
-from triloop.core.population import Population
 
 _SHOWN = "shown : 1 (shared)"
 _NEXT = "shown = (shown + 1) % recordings"

@@ -16,7 +16,7 @@ from brian2 import ms
 
 from triloop.circuits.anatomy import Anatomy, Pathway, Wire, ports
 from triloop.circuits.circuit import Circuit
-from triloop.circuits.layered import (
+from triloop.circuits.layered.network import (
     Part,
     assembled,
     feedback_pathway,
@@ -25,10 +25,10 @@ from triloop.circuits.layered import (
     uniform,
     units,
 )
-from triloop.circuits.layered_parameters import DescentParameters
+from triloop.circuits.layered.parameters import DescentParameters
+from triloop.circuits.population import Population
 from triloop.core.errors import require_known
 from triloop.core.parameters import OURS, parameter, require_step_within_time_constants
-from triloop.core.population import Population
 from triloop.core.state import Array, Streams
 from triloop.core.units import Duration, Number
 from triloop.plasticity.error_correction import Descent, Updates, delta_rule, local_trace
@@ -66,19 +66,19 @@ class RecurrentParameters(DescentParameters):
         return replace(super().descent, rate=self.learning_rate * float(self.dt / self.tau_unit))
 
     def check(self) -> None:
-        require_step_within_time_constants(self)
+        require_step_within_time_constants(self, self.dt)
 
 
 PRESETS: dict[str, dict[str, Any]] = {"mirror": {}, "random-feedback": {"feedback": "random"}}
 
 
-def recurrent(preset: str = next(iter(PRESETS)), **parameters: Any) -> Circuit:
+def recurrent(preset: str = next(iter(PRESETS)), **parameters: Any) -> Circuit[RecurrentParameters]:
     """The network with a preset's parameters, and any that override them."""
     require_known("preset", preset, PRESETS)
     return Circuit(RecurrentParameters(**(PRESETS[preset] | parameters)), anatomy)
 
 
-def anatomy(p: Any) -> Anatomy:
+def anatomy(p: RecurrentParameters) -> Anatomy:
     def random_recurrence(streams: Streams) -> Array:
         return streams("recurrent").normal(0, p.gain / p.units**0.5, (p.units, p.units))
 
@@ -119,4 +119,4 @@ def anatomy(p: Any) -> Anatomy:
             Wire("cortex.activity", "cortex_error.forward"),
             Wire("cortex_error.activity", "cortex.error"),
         ]
-    return assembled(p, parts)
+    return assembled(p.dt, parts)

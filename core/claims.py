@@ -61,8 +61,8 @@ class Claim:
     """The control under which the claim fails."""
     holds: bool | None
     """None if the run was outside the claim's conditions."""
-    tolerates: Collection[str] = field(default=(), compare=False, repr=False)
-    """What a run may change from its preset and still be within those conditions."""
+    tolerates: Collection[str] | None = field(default=None, compare=False, repr=False)
+    """What a run may change from its preset and still be within those conditions. None is all."""
 
     @classmethod
     def of(
@@ -71,11 +71,29 @@ class Claim:
         expected: str,
         evidence: Evidence,
         *,
-        source: str,
-        control: str,
+        source: str = "",
+        control: str = "",
         kind: Literal["emerges", "built in"] = "emerges",
-        tolerates: Collection[str] = (),
+        tolerates: Collection[str] | None = None,
     ) -> "Claim":
+        """A claim with its evidence.
+
+        Parameters
+        ----------
+        name : str
+        expected : str
+            What is measured, and the values for which the claim holds.
+        evidence : Evidence
+            From `mean_within` or `share_at_least`.
+        source : str, optional
+            The paper that found it.
+        control : str, optional
+            The name of the protocol's control under which it fails.
+        kind : {"emerges", "built in"}
+            Whether it emerges from the circuit, or is built into a rule.
+        tolerates : collection of str, optional
+            The only parameters that a run may change and still be judged. By default, every run is.
+        """
         about: dict[str, Any] = {"kind": kind, "control": control, "tolerates": tolerates}
         return cls(name, source, expected, **asdict(evidence), **about)
 

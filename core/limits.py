@@ -17,10 +17,16 @@ _MEMBERSHIP, _CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 _PAGE = os.sysconf("SC_PAGE_SIZE")
 
 
+def usable_memory() -> tuple[float, str]:
+    """The bytes that a request may take, and whose memory they are half of."""
+    available, whose = min([*_memory_limits(), *_room_under_ulimit()])
+    return SHARE_OF_MEMORY * available, whose
+
+
 def require_memory(needed_bytes: float, what: str) -> None:
     """Refuse a request, before anything is allocated, if it needs over half of the memory."""
-    available, whose = min([*_memory_limits(), *_room_under_ulimit()])
-    if needed_bytes > (limit := SHARE_OF_MEMORY * available):
+    limit, whose = usable_memory()
+    if needed_bytes > limit:
         raise InputError(
             f"Too large for memory: {what} would need {needed_bytes / 1e9:,.2f} GB, and the "
             f"limit is {limit / 1e9:,.2f} GB (half of {whose})."

@@ -1,9 +1,11 @@
 """Immutable, validated sets of parameters."""
 
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Optional, Self, TypeAlias, TypeVar
 
+from brian2 import Quantity
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model, field_validator
 
 from triloop.core.errors import InputError, require_known
@@ -11,6 +13,15 @@ from triloop.core.units import kind_of
 
 OURS = "this project"
 """The source of a value or a claim that comes from no paper."""
+
+
+_Value = TypeVar("_Value")
+# The type of a parameter that may be None, or "auto" in text, and then follows from the others.
+# Circuits and experiments read resolved parameters, in which it has its value.
+if TYPE_CHECKING:
+    Auto: TypeAlias = Annotated[_Value, "auto"]
+else:
+    Auto = Optional[_Value]  # noqa: UP045 - it takes a type argument
 
 
 def parameter(default: Any, description: str, source: str = "", **limits: Any) -> Any:
@@ -48,13 +59,18 @@ class Parameters(BaseModel):
         return values
 
     @classmethod
-    def extended(cls, **defaults: Any) -> type[Self]:
+    def extended(
+        cls, defaults: Mapping[str, Any], source: str, whole_numbers: bool = False
+    ) -> type[Self]:
         """With further parameters, each of the kind of its default."""
         for name in defaults:
             if name in cls.model_fields or hasattr(cls, name):
                 raise InputError(f"There already is a parameter {name}. Choose another name.")
         fields: dict[str, Any] = {
-            name: (kind_of(name, default), parameter(default, "", "the adaptation"))
+            name: (
+                int if whole_numbers and type(default) is int else kind_of(name, default),
+                parameter(default, "", source),
+            )
             for name, default in defaults.items()
         }
         return create_model(cls.__name__, __base__=cls, **fields) if fields else cls
@@ -114,6 +130,10 @@ class Parameters(BaseModel):
         return resolved
 
 
+P = TypeVar("P", bound=Parameters, covariant=True)
+"""The parameters that a circuit, a cohort or a protocol is generic in."""
+
+
 def read_toml(file: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(file.read_text(encoding="utf-8-sig"))
@@ -125,10 +145,10 @@ def read_toml(file: Path) -> dict[str, Any]:
         ) from error
 
 
-def require_step_within_time_constants(parameters: Any) -> None:
+def require_step_within_time_constants(parameters: Parameters, dt: Quantity) -> None:
     """Every parameter named tau_something must be at least the parameter dt."""
     for name, tau in parameters:
-        if name.startswith("tau_") and tau is not None and tau < parameters.dt:
+        if name.startswith("tau_") and tau is not None and tau < dt:
             text = parameters.as_json()
             raise InputError(
                 f"dt={text['dt']} is longer than {name}={text[name]}, and the Euler method "

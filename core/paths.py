@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+import platformdirs
+
 from triloop.core.errors import InputError
 
 
@@ -11,3 +13,9 @@ def user_path(given: object, option: str) -> Path:
     if not isinstance(given, str | os.PathLike):
         raise InputError(f"{option} must be a path, got {given!r:.80}.")
     return Path(os.path.expanduser(given))  # noqa: PTH111 - Path's raises for an unknown user
+
+
+def cache_folder() -> Path:
+    return Path(
+        os.environ.get("TRILOOP_CACHE") or platformdirs.user_cache_dir("triloop")
+    ).expanduser()

@@ -3,17 +3,20 @@
 import io
 import json
 import os
+import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
 import xarray as xr
 
 from triloop.core.claims import Claim
-from triloop.core.errors import InputError
+from triloop.core.errors import InputError, SimulationError
 from triloop.core.folder import DATA_FILE, FILES, amending, list_files, saved_as, staged
 from triloop.core.paths import user_path
+from triloop.core.spikes import SpikeTable, to_neo
 from triloop.core.tables import write_trials
 from triloop.core.threads import GLOBAL_STATE
 
@@ -27,6 +30,17 @@ _MOST_SHOWN = 30
 
 @dataclass(frozen=True)
 class Result:
+    """What `run` returns, and `load` opens.
+
+    Attributes
+    ----------
+    data : xarray.Dataset
+        What the experiment found, by subject, with how it was run in its attributes.
+    claims : sequence of Claim
+    state : xarray.Dataset
+        The saved networks, from which a run can continue.
+    """
+
     data: xr.Dataset
     claims: Sequence[Claim]
     state: xr.Dataset
@@ -35,14 +49,16 @@ class Result:
     """Each writes further files of the result folder, such as sound."""
 
     def __repr__(self) -> str:
+        subjects = self.data.sizes["subject"]
         verdicts = {True: "holds", False: "DOES NOT HOLD", None: "not judged"}
-        lines = [f"<Result of {self.data.protocol}, {self.data.sizes['subject']} subjects>"]
+        lines = [f"<{type(self).__name__} of {self.data.protocol}, {subjects} subjects>"]
         lines += [f"  {claim.name}: {verdicts[claim.holds]}" for claim in self.claims[:_MOST_SHOWN]]
         lines += ["  ..."] * (len(self.claims) > _MOST_SHOWN)
         return "\n".join(lines + [f"  {note}" for note in self.notes])
 
     @property
     def parameters(self) -> dict[str, Any]:
+        """Every resolved parameter as the run began. Quantities are text, such as "0.5ms"."""
         return dict(json.loads(self.data.attrs["parameters"]))
 
     @property
@@ -56,12 +72,34 @@ class Result:
         return list(json.loads(self.data.attrs["changed"]))
 
     def figure(self) -> "Figure":
+        """Draw the protocol's figure, which Matplotlib can show, change or save."""
         if self.draw is None:
             raise InputError(
-                f"The figure of {self.data.protocol} is drawn by a function in its own script. "
-                "Call that function with triloop.load(DIR).data."
+                f"The figure of {self.data.protocol} is drawn by a function in its own file. Name "
+                "that: triloop figure DIR --protocol FILE.py, or triloop.load(DIR, FILE)."
             )
-        return self.draw(self.data)
+        figure = self.draw(self.data)
+        if not hasattr(figure, "savefig"):
+            raise InputError(f"A protocol's figure must return a Matplotlib figure: {figure!r:.80}")
+        return figure
+
+    def spikes(self, part: str) -> pd.DataFrame:
+        """A row for each recorded spike, with its subject, trial, cell and time in ms.
+
+        Parameters
+        ----------
+        part : str
+            A population in `record_spikes`, or the name of an experiment's own `Spikes`. Those
+            also have their group and their trial's kind.
+        """
+        return SpikeTable.from_dataset(self.data, part).to_frame()
+
+    def to_neo(self) -> Any:
+        """All recorded spikes as a `neo.Block`. It needs `pip install 'triloop[neo]'`.
+
+        Each segment is one trial of one subject, and has a spike train for each recorded cell.
+        """
+        return to_neo(self.data)
 
     def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> Path:
         """Write the result's files, and return the folder.
@@ -75,26 +113,62 @@ class Result:
         """
         path = user_path(folder, "The folder")
         with staged(path, overwrite) as stage:
-            write_beside_the_data(stage, self)
+            failure = self.write_beside_the_data(stage)
             files = list_files(stage, path / DATA_FILE)
-            # A sweep's claims are variables of its data.
-            claims = [] if "varied" in self.data.attrs else _claims_as_json(self)
-            data = self.data.assign_attrs({FILES: files, "claims": json.dumps(claims)})
+            claims = json.dumps(self._claims_in_the_file())
+            data = self.data.assign_attrs({FILES: files, "claims": claims})
             # HDF5 crashes if a disk fills up under it, so it writes to memory.
             image = io.BytesIO()
             for dataset, group, mode in (data, None, "w"), (self.state, "state", "a"):
                 packing = {name: {"zlib": True, "complevel": 1} for name in _large(dataset)}
                 options: dict[str, Any] = {"mode": mode, "group": group, "encoding": packing}
-                dataset.to_netcdf(image, engine="h5netcdf", **options)
+                try:
+                    dataset.to_netcdf(image, engine="h5netcdf", **options)
+                except (TypeError, ValueError) as error:
+                    raise InputError(f"The experiment's data cannot be saved: {error}") from error
             (stage / DATA_FILE).write_bytes(image.getbuffer())
+        if failure:
+            frames = traceback.extract_tb(failure.__traceback__)
+            own = [it for it in frames if "site-packages" not in it.filename]
+            raise SimulationError(
+                f"The result is saved in {path}, but its figure failed: {failure!r}\n"
+                f"{''.join(traceback.format_list(own[-1:]))}Mend that, and use triloop figure."
+            ) from failure
         return path
 
     def save_figure(self, folder: str | os.PathLike[str]) -> Path:
-        """Write figure.png and figure.svg alone, and return the path of the first."""
+        """Write figure.png and figure.svg alone, and return the path of the first.
+
+        Parameters
+        ----------
+        folder : str or path
+        """
         data_file = user_path(folder, "The folder") / DATA_FILE
         with amending(data_file) as stage:
             draw_into(stage, self)
             return saved_as(data_file, "figure.png")
+
+    def write_beside_the_data(self, folder: Path) -> Exception | None:
+        """Returns what a user's own figure raised, which must not cost them the run's data."""
+        claims = [claim.as_json() for claim in self.claims]
+        (folder / "claims.json").write_text(json.dumps(claims, indent=2) + "\n")
+        self._write_tables(folder)
+        for write in self.writers:
+            write(self.data, folder)
+        try:
+            if self.draw:
+                draw_into(folder, self)
+        except OSError:
+            raise
+        except Exception as error:
+            return error
+        return None
+
+    def _write_tables(self, folder: Path) -> None:
+        write_trials(self.data, folder / "trials.csv")
+
+    def _claims_in_the_file(self) -> list[dict[str, Any]]:
+        return [claim.as_json() for claim in self.claims]
 
 
 def draw_into(folder: Path, result: Result) -> None:
@@ -111,19 +185,6 @@ def draw_into(folder: Path, result: Result) -> None:
             left, bottom, width, height = axes.get_position(original=True).bounds
             axes.set_position((round(left, 8), round(bottom, 8), round(width, 8), round(height, 8)))
         figure.savefig(folder / "figure.svg", dpi=PNG_DPI, metadata={"Date": None})
-
-
-def write_beside_the_data(folder: Path, result: Result) -> None:
-    (folder / "claims.json").write_text(json.dumps(_claims_as_json(result), indent=2) + "\n")
-    if result.draw:
-        draw_into(folder, result)
-    write_trials(result.data, folder / "trials.csv")
-    for write in result.writers:
-        write(result.data, folder)
-
-
-def _claims_as_json(result: Result) -> list[dict[str, Any]]:
-    return [claim.as_json() for claim in result.claims]
 
 
 def _large(dataset: xr.Dataset) -> list[Any]:

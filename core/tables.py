@@ -1,30 +1,28 @@
 """Tidy tables of a result, as CSV."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import xarray as xr
 
-MOST_ROWS_OF_A_SWEEP = 2_000_000
+MOST_ROWS = 2_000_000
 
 
-def write_trials(data: xr.Dataset, file: Path) -> None:
-    """The variables that have a value for each trial, if there are any."""
+def write_trials(data: xr.Dataset, file: Path, varied: Sequence[str] = ()) -> None:
+    """The variables that have a value for each trial and no time within it, if there are any."""
     trial = "episode" if "episode_return" in data else "trial"
-    per_trial = [name for name, values in data.items() if trial in values.dims]
-    if not per_trial:
+    per_trial = [name for name, it in data.items() if trial in it.dims and "time" not in it.dims]
+    if not per_trial or math.prod(data[per_trial].sizes.values()) > MOST_ROWS:
         return
-    table, is_sweep = data[per_trial], "varied" in data.attrs
-    if is_sweep and math.prod(table.sizes.values()) > MOST_ROWS_OF_A_SWEEP:
-        return
-    outer = [*(data.failure.dims if is_sweep else ()), "subject", trial]
+    table, outer = data[per_trial], [*varied, "subject", trial]
     order = sorted(table.dims, key=lambda dim: outer.index(dim) if dim in outer else len(outer))
     rows = table.to_dataframe(order).reset_index()
-    if is_sweep:
+    if varied:
         rows = rows.dropna(how="all", subset=per_trial)
-    elif "trials" in data:
-        rows = rows[rows.trial <= data.trials.values[rows.subject]]
+    elif "trials" in data and data.trials.dims == ("subject",) and "subject" in rows:
+        rows = rows[rows.trial <= data.trials.sel(subject=rows.subject.values).values]
     write_table(rows, data, file)
 
 

@@ -11,7 +11,12 @@ from brian2 import Hz, Quantity, get_unit, have_same_dimensions, ms, second, us
 from pydantic import AfterValidator, BeforeValidator, PlainSerializer, PlainValidator
 
 from triloop.core.errors import InputError
+from triloop.core.limits import require_memory
+from triloop.core.state import Array
 
+# The attributes of a result's variables.
+MS, HZ, PERCENT, DEGREES = ({"units": unit} for unit in ("ms", "Hz", "%", "degree"))
+_BYTES_OF_A_TRIAL = 200
 _NUMBER_AND_UNIT = re.compile(
     r"([-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf))\s*\*?\s*(.*)", re.I
 )
@@ -79,6 +84,36 @@ RATE = Dimension("a rate", {"/ms": 1 / ms, "/s": Hz, "Hz": Hz})
 FREQUENCY = Dimension("a frequency", {"Hz": Hz, "/s": Hz, "/ms": 1 / ms})
 
 
+def in_ms(time: Quantity) -> float:
+    """A time as a plain number, without the noise of converting its unit.
+
+    Parameters
+    ----------
+    time : Quantity
+    """
+    return TIME.number(time)
+
+
+def as_text(value: Quantity) -> str:
+    """A time or a frequency as a user would write it, such as "350ms", for a message.
+
+    Parameters
+    ----------
+    value : Quantity
+    """
+    return (TIME if have_same_dimensions(value, second) else FREQUENCY).format(value)
+
+
+def in_recorded_unit(values: Array, si_unit: str, unit: Any = None) -> tuple[Array, dict[str, str]]:
+    """Values in `unit`, and their attributes. By default, times are in ms and the rest stay."""
+    if unit is None:
+        name = {"second": "ms", "hertz": "Hz"}.get(si_unit, si_unit)
+        return 1000 * values if name == "ms" else values, {} if name == "1" else {"units": name}
+    if not isinstance(unit, Quantity) or repr(get_unit(unit.dim)) != si_unit:
+        raise InputError(f"A variable in {si_unit} cannot be recorded in {unit!r:.80}.")
+    return values / float(unit), {"units": str(unit)}
+
+
 def as_list(values: Any) -> list[Any]:
     """The items of a sequence, or of text with commas. A single value is a list of one."""
     if isinstance(values, str):
@@ -118,6 +153,12 @@ def _format_sequences(sequences: tuple[Quantity, ...]) -> list[Any]:
     return lists if len(lists) > 1 else lists[0]
 
 
+def _with_room_for_trials(count: int) -> int:
+    """An experiment may list its trials before a run can work out what they need."""
+    require_memory(_BYTES_OF_A_TRIAL * count, f"{count:,} trials")
+    return count
+
+
 def _without_unit(value: Any) -> Any:
     if isinstance(value, Quantity) and not value.is_dimensionless:
         raise ValueError(f"is a plain number and takes no unit, got {value!r}")
@@ -131,10 +172,14 @@ Onsets = Annotated[Times, AfterValidator(_positive), AfterValidator(_increasing)
 Sequences = Annotated[
     tuple[Onsets, ...], BeforeValidator(as_lists), PlainSerializer(_format_sequences)
 ]
+Frequencies = Annotated[
+    Quantity, PlainValidator(FREQUENCY.parse_list), PlainSerializer(FREQUENCY.format_list)
+]
 Rate = Annotated[Quantity, PlainValidator(RATE.parse), PlainSerializer(RATE.format)]
 Frequency = Annotated[Quantity, PlainValidator(FREQUENCY.parse), PlainSerializer(FREQUENCY.format)]
 PositiveFrequency = Annotated[Frequency, AfterValidator(_positive)]
 Number = Annotated[float, BeforeValidator(_without_unit)]
+TrialCount = Annotated[int, AfterValidator(_with_room_for_trials)]
 _Item = TypeVar("_Item")
 Several = Annotated[tuple[_Item, ...], BeforeValidator(as_list)]
 Numbers = Several[Number]

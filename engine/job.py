@@ -9,12 +9,14 @@ import numpy as np
 from brian2 import second
 
 from triloop.core.errors import InputError, require_known
+from triloop.core.limits import COPIES_OF_AN_OUTCOME, usable_memory
 from triloop.core.packing import Packed
 from triloop.core.state import Array, State, Wiring
 from triloop.engine.outline import Outline
 from triloop.engine.phase import Outcome, Phase
 
 MOST_STEPS = 1e11
+_BYTES_OF_A_SPIKE = 24 * COPIES_OF_AN_OUTCOME
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +46,12 @@ class Job:
     drive: Mapping[str, Array]
     each_trial: Mapping[str, Array]
     each_step: Mapping[str, Array]
+    chosen_cells: Mapping[str, Array]
+    """For each group whose spikes are recorded, whether each cell's are."""
+    steps_taken: Array
+    """By trial."""
+    most_spikes: int
+    """That the memory has room for, in each group."""
 
     @property
     def wiring(self) -> Mapping[str, Wiring | None]:
@@ -61,8 +69,18 @@ class Job:
         return replace(self.start, values=self.values, wiring=self.wiring)
 
     def outcome(
-        self, trials: int, seconds: float, pending: Mapping[str, Array] | None = None
+        self,
+        trials: int,
+        seconds: float,
+        spikes: Mapping[str, Array],
+        pending: Mapping[str, Array] | None = None,
     ) -> Outcome:
+        for name, rows in spikes.items():
+            if len(rows) >= self.most_spikes:
+                raise InputError(
+                    f"Too large for memory: a subject's {name} fired over {self.most_spikes:,} "
+                    "spikes. Record fewer cells or trials."
+                )
         start = self.start
         layers: list[Any] = [Packed(self.layout.changing, self.values.buffer), start.values]
         if isinstance(start.values, ChainMap):
@@ -82,6 +100,8 @@ class Job:
             each_trial={key: rows[:trials] for key, rows in self.each_trial.items()},
             each_step={key: rows[:trials] for key, rows in self.each_step.items()},
             seconds=seconds,
+            steps=self.steps_taken[:trials],
+            spikes=spikes,
         )
 
 
@@ -97,7 +117,7 @@ def bytes_needed(model: Outline, state: State, phase: Phase) -> int:
         if key in model.event_driven:
             raise InputError(f"{key} is event-driven, so a recording of it would be out of date.")
     steps = _steps(model, phase)
-    per_trial = sum(_kept(phase, sizes, key) for key in phase.each_trial)
+    per_trial = 1 + sum(_kept(phase, sizes, key) for key in phase.each_trial)
     per_trial += steps // phase.stride * sum(_kept(phase, sizes, key) for key in phase.each_step)
     driven = steps * sum(sizes.get(model.driven.get(key, ""), 0) for key in phase.drive)
     return 8 * (sum(sizes.values()) + driven + phase.trials * per_trial)
@@ -107,6 +127,8 @@ def prepare(model: Outline, states: Sequence[State], phases: Sequence[Phase]) ->
     """Each job starts as a copy of the last, if it is wired alike, and takes only what differs."""
     jobs: list[Job] = []
     before: dict[str, Any] = {}
+    logs = sum(len(phase.spikes) for phase in phases)
+    most_spikes = int(usable_memory()[0] / (_BYTES_OF_A_SPIKE * logs)) if logs else 0
     for state, phase in zip(states, phases, strict=True):
         given = {**state.values, **phase.set}
         last = jobs[-1] if jobs else None
@@ -119,7 +141,7 @@ def prepare(model: Outline, states: Sequence[State], phases: Sequence[Phase]) ->
             _fill(values[key], np.ravel(value), key)
         if not jobs or phase.duration is not jobs[-1].phase.duration:
             steps = _steps(model, phase)
-        jobs.append(_job(model, state, phase, steps, layout, values))
+        jobs.append(_job(model, state, phase, steps, layout, values, most_spikes))
         before = given
     return jobs
 
@@ -151,7 +173,13 @@ def _laid_out(model: Outline, state: State, given: Mapping[str, Any]) -> tuple[L
 
 
 def _job(
-    model: Outline, state: State, phase: Phase, steps: int, layout: Layout, values: Packed
+    model: Outline,
+    state: State,
+    phase: Phase,
+    steps: int,
+    layout: Layout,
+    values: Packed,
+    most_spikes: int,
 ) -> Job:
     sizes = layout.sizes
     for key in (*phase.vary, *filter(None, (phase.until, phase.trial_ends))):
@@ -183,7 +211,21 @@ def _job(
         drive=tables({model.driven[key]: rows for key, rows in phase.drive.items()}, steps),
         each_trial={key: recording(key) for key in phase.each_trial},
         each_step={key: recording(key, steps // phase.stride) for key in phase.each_step},
+        chosen_cells={name: _chosen(model, name, cells) for name, cells in phase.spikes.items()},
+        steps_taken=np.full(phase.trials, steps, np.int64),
+        most_spikes=most_spikes,
     )
+
+
+def _chosen(model: Outline, group: str, cells: Any) -> Array:
+    require_known("spiking group", group, model.spiking)
+    chosen = np.full(model.neurons[group], cells is None)
+    if cells is not None:
+        cells = np.asarray(cells)
+        if cells.dtype.kind not in "iu" or np.any((cells < 0) | (cells >= chosen.size)):
+            raise InputError(f"The cells of {group} are numbered from 0 to {chosen.size - 1}.")
+        chosen[cells] = True
+    return chosen
 
 
 def _steps(model: Outline, phase: Phase) -> int:

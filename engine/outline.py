@@ -46,6 +46,8 @@ class Outline:
     has_settings: bool
     pathway_steps: Mapping[str, float]
     """The time step of each pathway of spikes."""
+    spiking: Mapping[str, int]
+    """The groups that spike, each with its time step as a multiple of the shortest."""
 
     @classmethod
     def of(cls, model: Model) -> "Outline":
@@ -67,6 +69,11 @@ class Outline:
             frozenset(model.event_driven),
             model.has_settings,
             {pathway.name: float(pathway.clock.dt_) for pathway in pathways},
+            {
+                name: model.period(group.clock)
+                for name, group in model.groups.items()
+                if "_spikespace" in group.variables and name not in model.synapses
+            },
         )
 
     def with_delays(self, by_synapses: Mapping[str, Array]) -> "Outline":

@@ -39,6 +39,8 @@ class Phase:
     """End a trial early, as soon as every element of this variable is nonzero and the slowest
     clock's step is over. The rest of that trial's recordings is zero."""
     label: str = "simulating"
+    spikes: Mapping[str, Any] = field(default_factory=dict)
+    """The groups whose spikes to record, each with the numbers of its cells, or None for all."""
 
 
 @dataclass(frozen=True)
@@ -54,3 +56,7 @@ class Outcome:
     """Indexed by trial, sample and element."""
     seconds: float
     """Wall time of the stepping alone."""
+    steps: Array
+    """The number of time steps that each trial lasted."""
+    spikes: Mapping[str, Array]
+    """By group, a row for each spike: its trial in the phase, its step and its cell, all from 0."""

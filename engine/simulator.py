@@ -15,7 +15,7 @@ from triloop.engine.devices import NumpyDevice, using
 from triloop.engine.job import bytes_needed, prepare
 from triloop.engine.model import Model
 from triloop.engine.native.backend import NativeBackend
-from triloop.engine.native.translation import Kinship, Translation, translated
+from triloop.engine.native.translation import CacheKey, Translation, translated
 from triloop.engine.outline import Outline
 from triloop.engine.phase import Outcome, Phase
 from triloop.engine.stock import NumpyBackend, StandaloneBackend
@@ -36,7 +36,7 @@ class Simulator:
         engine: str = "native",
         jobs: int | None = None,
         progress: Progress = no_progress,
-        kinship: Kinship | None = None,
+        cache_key: CacheKey | None = None,
         frozen: bool = False,
     ) -> None:
         require_known("engine", engine, ENGINES)
@@ -56,9 +56,9 @@ class Simulator:
             )
             backend = NumpyBackend if engine == "numpy" else StandaloneBackend
             self._backend = backend(build if makes_anew else lambda: self.model, makes_anew)
-        elif kinship:
+        elif cache_key:
             with GLOBAL_STATE:
-                translation = translated(kinship, lambda: self.model)
+                translation = translated(cache_key, lambda: self.model)
             self._known, self._backend = translation.outline, NativeBackend(translation)
         else:
             translation = Translation.of(self.model)

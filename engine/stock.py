@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,8 @@ from brian2.devices.device import Device
 from triloop.core.errors import DivergenceError, SimulationError
 from triloop.core.limits import available_cores
 from triloop.core.progress import Progress
+from triloop.core.state import Array
+from triloop.core.workers import LocalPool
 from triloop.engine.borrowing import lent_to
 from triloop.engine.compiler import find_compiler, run_tool
 from triloop.engine.devices import NumpyDevice, preferring, using
@@ -24,6 +27,9 @@ from triloop.engine.job import Job
 from triloop.engine.model import Model, explaining_mistakes
 from triloop.engine.phase import Outcome
 from triloop.engine.templating import TEMPLATES
+
+# Its workers serve all phases, as each of them takes seconds to import Brian2.
+_pool = cache(LocalPool)
 
 
 @dataclass(frozen=True)
@@ -41,16 +47,18 @@ class _StockBackend:
 
         report(0)
         if workers == 1:
-            pending = (self.run_job(job, report) for job in jobs)
-        else:
-            from joblib import Parallel, delayed
-
-            # Processes, because Brian2's active device is global.
-            parallel = Parallel(workers, return_as="generator", max_nbytes=None)
-            pending = parallel(delayed(self.run_job)(job, lambda _: None) for job in jobs)
-        for outcome in pending:
-            outcomes.append(outcome)
-            report(0)
+            for job in jobs:
+                outcomes.append(self.run_job(job, report))
+            return outcomes
+        # Processes, because Brian2's active device is global.
+        pool = _pool(workers)
+        try:
+            for future in [pool.submit(self.run_job, job, lambda _: None) for job in jobs]:
+                outcomes.append(future.result())
+                report(0)
+        except BaseException:
+            pool.close()
+            raise
         return outcomes
 
     def run_job(self, job: Job, report: Callable[[float], None]) -> Outcome:
@@ -101,6 +109,7 @@ class NumpyBackend(_StockBackend):
         live = {key: variable.get_value() for key, variable in model.variables.items()}
         phase, trials, slowest = job.phase, 0, model.period(model.clocks[-1])
         np.random.seed(_noise_seed(job))
+        spikes: dict[str, list[tuple[int, int, int]]] = {name: [] for name in job.chosen_cells}
         started = time.perf_counter()
         for trial in range(phase.trials):
             for key, table in job.vary.items():
@@ -111,11 +120,16 @@ class NumpyBackend(_StockBackend):
                 for key, table in job.drive.items():
                     live[key][:] = table[step - 1]
                 _run_all([obj for obj, period in schedule if (step - 1) % period == 0])
+                for name, chosen in job.chosen_cells.items():
+                    if (step - 1) % job.layout.outline.spiking[name] == 0:
+                        fired = model.groups[name].spikes
+                        spikes[name] += [(trial, step - 1, cell) for cell in fired[chosen[fired]]]
                 _set_time(model, step)
                 if step % phase.stride == 0:
                     for key, rows in job.each_step.items():
                         rows[trial, step // phase.stride - 1] = live[key][: rows.shape[-1]]
                 if phase.trial_ends and step % slowest == 0 and live[phase.trial_ends].all():
+                    job.steps_taken[trial] = step
                     break
             _run_all(after)
             trials += 1
@@ -129,7 +143,8 @@ class NumpyBackend(_StockBackend):
                 break
         for key in job.changing:
             job.values[key][:] = live[key]
-        return job.outcome(trials, time.perf_counter() - started)
+        logs = {name: np.array(it, np.int64).reshape(-1, 3) for name, it in spikes.items()}
+        return job.outcome(trials, time.perf_counter() - started, logs)
 
 
 def _run_all(objects: Sequence[Any]) -> None:
@@ -172,6 +187,10 @@ class StandaloneBackend(_StockBackend):
                 key: f"&{device.get_array_name(variable, access_data=False)}[0]"
                 for key, variable in model.variables.items()
             }
+            arrays |= {
+                name: device.get_array_name(model.groups[name].variables["_spikespace"])
+                for name in job.chosen_cells
+            }
             loop: Any = TEMPLATES.get_template("trial_loop.cpp.j2").make_module(
                 {"job": job, "arrays": arrays, "model": model}
             )
@@ -194,10 +213,15 @@ def _read_outcome(job: Job, folder: Path) -> Outcome:
     if int(diverged) >= 0:
         raise DivergenceError.of(job.checked[int(diverged)], job.start.trials_done + int(trials))
     filled = {f"final.{key}": job.values[key] for key in job.changing}
+    filled["steps"] = job.steps_taken
     filled |= {f"trial.{key}": rows[: int(trials)] for key, rows in job.each_trial.items()}
     filled |= {f"step.{key}": rows[: int(trials)] for key, rows in job.each_step.items()}
     for file, array in filled.items():
         # A last trial that ended early leaves its file short.
         written = np.fromfile(folder / file, array.dtype)
         array.reshape(-1)[: written.size] = written
-    return job.outcome(int(trials), float(seconds))
+    spikes: dict[str, Array] = {}
+    for name, chosen in job.chosen_cells.items():
+        rows = np.fromfile(folder / f"spikes.{name}", np.int64).reshape(-1, 3)
+        spikes[name] = rows[chosen[rows[:, 2]]]
+    return job.outcome(int(trials), float(seconds), spikes)

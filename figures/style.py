@@ -169,3 +169,8 @@ def bars(
 def plain(text: str) -> str:
     """A user's text, which Matplotlib must not read as mathematics."""
     return text.replace("$", r"\$")
+
+
+def with_unit(name: object, values: xr.DataArray) -> str:
+    unit = values.attrs.get("units")
+    return plain(f"{name} ({unit})" if unit else str(name))

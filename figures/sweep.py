@@ -9,19 +9,19 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
-from triloop.figures.style import letter, page, plain, series_colours, styled
+from triloop.core.spikes import without_spikes
+from triloop.figures.style import letter, page, plain, series_colours, styled, with_unit
 
-MOST_LINES, MOST_TICKS, MOST_MARKERS = 6, 8, 40
+MOST_LINES, MOST_TICKS, MOST_MARKERS, MOST_PANELS = 6, 8, 40, 9
 
 
 @styled
 def draw(data: xr.Dataset) -> Figure:
     keys = list(json.loads(data.attrs["varied"]))
     across, *others = sorted(keys, key=lambda key: -data.sizes[key])
-    shown = data[["claim_measured", "claim_low", "claim_high"]].load()
-    if not data.sizes["claim"]:
-        finished = (data.failure == "").astype(float).expand_dims(claim=["finished"])
-        shown = xr.Dataset(dict.fromkeys(shown, finished))
+    has_claims = data.sizes["claim"] > 0
+    measures = ["claim_measured", "claim_low", "claim_high"]
+    shown = data[measures].load() if has_claims else _means(data, keys)
     if others[1:]:
         shown = shown.mean(others[1:], keep_attrs=True)
     count = shown.sizes["claim"]
@@ -35,17 +35,41 @@ def draw(data: xr.Dataset) -> Figure:
             _map(figure, axes, one.claim_measured.transpose(others[0], across))
         else:
             _lines(axes, one, across, others[0] if others else None)
+            axes.set_ylabel("Measured, with 95% interval" if has_claims else "Mean, and range")
     if others and data.sizes[others[0]] <= MOST_LINES:
         panels[0].legend(title=_label(data[others[0]]))
     averaged = f", mean over {', '.join(others[1:])}" if others[1:] else ""
-    figure.suptitle(plain(f"{data.protocol}: what each claim measured{averaged}"), size=8)
+    what = "what each claim measured" if has_claims else "the mean of each variable"
+    figure.suptitle(plain(f"{data.protocol}: {what}{averaged}"), size=8)
     letter(*panels)
     return figure
 
 
+def _means(data: xr.Dataset, keys: list[str]) -> xr.Dataset:
+    """In the place of claims: each variable's mean, over the last fifth of the trials if it has
+    those, with the range over the subjects."""
+    means = {}
+    for name, values in without_spikes(data).items():
+        if values.dtype.kind == "f" and not str(name).startswith("claim_") and values.size:
+            late = (
+                {"trial": slice(-ceil(values.sizes["trial"] / 5), None)}
+                if "trial" in values.dims
+                else {}
+            )
+            values = values.isel(late).reset_coords(drop=True)
+            within = [dim for dim in values.dims if dim not in (*keys, "subject")]
+            label = with_unit(f"{name}, last trials" if late else name, values)
+            means[label] = values.mean(within).broadcast_like(data.subject)
+    if not means:
+        means["finished"] = (data.failure == "").astype(float).broadcast_like(data.subject)
+    shown = dict(list(means.items())[:MOST_PANELS])
+    table = xr.concat(list(shown.values()), xr.DataArray(list(shown), dims="claim"))
+    parts = {"measured": table.mean, "low": table.min, "high": table.max}
+    return xr.Dataset({f"claim_{name}": of("subject") for name, of in parts.items()})
+
+
 def _label(coordinate: xr.DataArray) -> str:
-    unit = coordinate.attrs.get("units")
-    return plain(f"{coordinate.name} ({unit})" if unit else str(coordinate.name))
+    return with_unit(coordinate.name, coordinate)
 
 
 def _text(value: object) -> str:
@@ -64,14 +88,14 @@ def _lines(axes: Axes, one: xr.Dataset, across: str, by: str | None) -> None:
     x = one[across].values if numeric else np.arange(one.sizes[across])
     series = [one.isel({by: k}) for k in range(one.sizes[by])] if by else [one]
     for line, colour in zip(series, series_colours(len(series)), strict=True):
-        style = "o" * (len(x) <= MOST_MARKERS) + "-" * numeric or "."
+        style = ("o-" if numeric else "o") if len(x) <= MOST_MARKERS else "-" if numeric else "."
         label = _text(line[by].item()) if by else ""
         axes.plot(x, line.claim_measured, style, color=colour, label=label)
         if numeric and len(x) > 1:
             axes.fill_between(x, line.claim_low, line.claim_high, color=colour, alpha=0.15, lw=0)
         else:
             axes.vlines(x, line.claim_low, line.claim_high, color=colour, lw=0.7)
-    axes.set(xlabel=_label(one[across]), ylabel="Measured, with 95% interval")
+    axes.set_xlabel(_label(one[across]))
     if not numeric:
         _ticks(axes.xaxis, one[across])
         axes.set_xlim(-0.5, len(x) - 0.5)

@@ -8,8 +8,8 @@ import numpy as np
 
 from triloop.core.errors import InputError
 from triloop.core.state import Array
-from triloop.tasks.decisions import DEFAULT_STEP_CAP, DecisionTask
-from triloop.tasks.grids import DOWN, LEFT, MOVES, RIGHT, UP
+from triloop.tasks.action.decisions import DEFAULT_STEP_CAP, DecisionTask
+from triloop.tasks.action.grids import DOWN, LEFT, MOVES, RIGHT, UP
 
 _MOVES = {"CliffWalkingEnv": MOVES, "FrozenLakeEnv": np.array([LEFT, DOWN, RIGHT, UP])}
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from triloop.core.state import Array
+from triloop.experiment import Array, Stream, Trial
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,16 @@ class Examples:
     def held(self, steps: int) -> "Examples":
         """Each example so many times in a row."""
         return self[np.repeat(np.arange(len(self)), steps)]
+
+    def trial(self, kind: str = "sweep", learning: bool | float = True) -> Trial:
+        """One sweep through the examples, with one in each time step.
+
+        Parameters
+        ----------
+        kind, learning : optional
+            As for `Trial`.
+        """
+        return Trial(kind, *(Stream(*it) for it in self.as_drive().items()), learning=learning)
 
     def as_drive(self) -> dict[str, Array]:
         """For a phase that shows one example in each time step."""

@@ -6,7 +6,7 @@ import sys
 
 from typer.testing import CliRunner
 
-from triloop.cli import app
+from triloop.cli.commands import app
 
 
 def invoke(*arguments):

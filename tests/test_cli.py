@@ -13,7 +13,7 @@ ROOT = Path(__file__).parent.parent
 
 
 def test_list_does_not_import_brian2():
-    code = "import sys, triloop.cli; print({'brian2', 'numpy'} & set(sys.modules))"
+    code = "import sys, triloop.cli.commands; print({'brian2', 'numpy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
     assert "acdc-learn" in [entry["name"] for entry in json.loads(invoke("list", "--json").stdout)]
 

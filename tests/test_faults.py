@@ -20,8 +20,8 @@ from typer.testing import CliRunner
 import triloop
 from triloop import InputError
 from triloop.circuits import Population
-from triloop.cli import app
-from triloop.request import resolve
+from triloop.cli.commands import app
+from triloop.running.request import resolve
 
 NAMES = [entry["name"] for entry in triloop.list_protocols()]
 SMALL = ["run", "acdc-learn", "--set", "targets=100ms", "--subjects", "1"]
@@ -86,7 +86,7 @@ def test_a_run_of_no_end_is_refused(name, case, message):
 
 
 def started(prelude, *words):
-    program = f"{prelude}\nfrom triloop.cli import app\napp()"
+    program = f"{prelude}\nfrom triloop.cli.commands import app\napp()"
     command = [sys.executable, "-c", program, *map(str, words)]
     return subprocess.run(command, capture_output=True, text=True)
 

@@ -6,7 +6,7 @@ from importlib.resources import files
 
 import triloop
 from triloop.catalog import VARIANTS
-from triloop.report_page import deviations, published, write_page
+from triloop.reproducing.page import deviations, published, write_page
 
 NAMES = [entry["name"] for entry in triloop.list_protocols()]
 

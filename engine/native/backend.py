@@ -23,21 +23,21 @@ _SECONDS_BETWEEN_REPORTS = 0.1
 class NativeBackend:
     def __init__(self, translation: Translation) -> None:
         self._program, self._source = translation.program, translation.source
-        self._entry: Any = None
+        self._library: Any = None
 
     def follow(self, translation: Translation) -> None:
         """Run this from now on. The library is kept if the code is the same."""
-        self._entry = self._entry if translation.source == self._source else None
+        self._library = self._library if translation.source == self._source else None
         self._program, self._source = translation.program, translation.source
 
     def run(self, jobs: Sequence[Job], cores: int, progress: Progress) -> list[Outcome]:
         workers = min(cores, len(jobs))
-        if self._entry is None:
+        if self._library is None:
             library = compiled(
                 self._source.text, lambda: progress("compiling", None), self._source.flags
             )
-            self._entry = ctypes.CDLL(str(library)).triloop_run
-            self._entry.restype = None
+            self._library = ctypes.CDLL(str(library))
+            self._library.triloop_run.restype = self._library.triloop_free.restype = None
         callers: dict[Layout, Caller] = {}
         for job in jobs:
             if job.layout not in callers:
@@ -45,13 +45,23 @@ class NativeBackend:
                     self._program, self._source.slots, job, cores // workers
                 )
         calls = [callers[job.layout].call(job) for job in jobs]
+        try:
+            self._make(calls, jobs, workers, progress)
+            return [self._outcome(*pair) for pair in zip(jobs, calls, strict=True)]
+        finally:
+            for log in (log for call in calls for log in call.logs):
+                self._library.triloop_free(log.rows)
+
+    def _make(
+        self, calls: Sequence[Call], jobs: Sequence[Job], workers: int, progress: Progress
+    ) -> None:
         waiting, stop = iter(calls), threading.Event()
 
         def work() -> None:
             for call in waiting:
                 if stop.is_set():
                     return
-                self._entry(ctypes.byref(call))
+                self._library.triloop_run(ctypes.byref(call))
                 if call.diverged >= 0:
                     cancel()
 
@@ -74,7 +84,6 @@ class NativeBackend:
                 raise
         for future in futures:
             future.result()
-        return [self._outcome(*pair) for pair in zip(jobs, calls, strict=True)]
 
     def _outcome(self, job: Job, call: Call) -> Outcome:
         if (strayed := call.scratch["strayed"]).any():
@@ -85,4 +94,5 @@ class NativeBackend:
             name = next(key for key in job.checked if not np.isfinite(job.values[key]).all())
             raise DivergenceError.of(name, trial)
         pending = Pending.after(call.inputs, call.scratch, call.backlogs)
-        return job.outcome(call.trials_done, call.seconds, pending)
+        spikes = {name: log.copied() for name, log in zip(job.chosen_cells, call.logs, strict=True)}
+        return job.outcome(call.trials_done, call.seconds, spikes, pending)

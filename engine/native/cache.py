@@ -11,10 +11,10 @@ from functools import cache
 from pathlib import Path
 
 import brian2
-import platformdirs
 from filelock import FileLock
 
 from triloop.core.errors import SimulationError
+from triloop.core.paths import cache_folder
 from triloop.engine.compiler import find_compiler, run_tool
 
 # Not -ffast-math: it assumes that NaN never occurs, and would hide a divergence.
@@ -24,12 +24,6 @@ if platform.machine() == "x86_64":
     _FLAGS += ["-march=native", "-mprefer-vector-width=512"]
 else:
     _FLAGS += ["-mcpu=native"]
-
-
-def cache_folder() -> Path:
-    return Path(
-        os.environ.get("TRILOOP_CACHE") or platformdirs.user_cache_dir("triloop")
-    ).expanduser()
 
 
 def compiled(source: str, on_compile: Callable[[], None], flags: Sequence[str] = ()) -> Path:

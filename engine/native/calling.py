@@ -4,9 +4,11 @@ import ctypes
 from collections.abc import Mapping, Sequence
 from ctypes import c_double, c_int64, c_void_p
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 
+from triloop.core.errors import InputError
 from triloop.core.packing import Packed, address
 from triloop.core.state import Array
 from triloop.engine.job import Job
@@ -15,6 +17,22 @@ from triloop.engine.native.inputs import Inputs, give_backlogs
 from triloop.engine.native.ir import Program
 
 _TABLES = ("vary", "drive", "each_trial", "each_step")
+
+
+class SpikeLog(ctypes.Structure):
+    _fields_ = (
+        ("source", c_void_p),
+        ("chosen", c_void_p),
+        *((name, c_int64) for name in ("period", "most", "count", "capacity")),
+        ("rows", ctypes.POINTER(c_int64)),
+    )
+
+    def copied(self) -> Array:
+        if not self.most:
+            raise MemoryError
+        if not self.count:
+            return np.zeros((0, 3), np.int64)
+        return np.ctypeslib.as_array(self.rows, (self.count, 3)).copy()
 
 
 class Call(ctypes.Structure):
@@ -31,12 +49,16 @@ class Call(ctypes.Structure):
         ("checked_count", c_int64),
         ("until", c_void_p),
         ("trial_ends", c_void_p),
+        ("spike_logs", c_void_p),
+        ("spike_log_count", c_int64),
+        ("steps_taken", c_void_p),
         *((name, c_int64) for name in ("cancelled", "steps_done", "trials_done", "diverged")),
         ("seconds", c_double),
     )
     inputs: Inputs
     scratch: Packed
     backlogs: Mapping[str, Array]
+    logs: Sequence[SpikeLog]
     kept: tuple[object, ...]
     """Keeps alive what the pointers refer to."""
 
@@ -80,6 +102,9 @@ class Caller:
             ],
             np.int64,
         )
+        logs: Any = (SpikeLog * len(job.chosen_cells))(
+            *(self._spike_log(job, scratch, group) for group in job.chosen_cells)
+        )
         call = Call(
             slot=address(slot),
             values=values,
@@ -93,10 +118,19 @@ class Caller:
             checked_count=len(self._checked),
             until=phase.until and address(self._spans[phase.until]),
             trial_ends=phase.trial_ends and address(self._spans[phase.trial_ends]),
+            spike_logs=ctypes.addressof(logs),
+            spike_log_count=len(logs),
+            steps_taken=address(job.steps_taken),
             diverged=-1,
             threads=self._inputs.threads,
             **self._timing,
         )
         call.scratch, call.kept = scratch, (slot, tables, self)
-        call.inputs, call.backlogs = self._inputs, backlogs
+        call.inputs, call.backlogs, call.logs = self._inputs, backlogs, logs
         return call
+
+    def _spike_log(self, job: Job, scratch: Packed, group: str) -> SpikeLog:
+        if (source := scratch.get(f"{group}.spike events")) is None:
+            raise InputError(f"{group} is inactive, so it has no spikes to record.")
+        period = self._inputs.outline.spiking[group]
+        return SpikeLog(address(source), address(job.chosen_cells[group]), period, job.most_spikes)

@@ -17,10 +17,10 @@ from typing import Any
 import brian2
 import numpy as np
 
+from triloop.core.paths import cache_folder
 from triloop.engine import outline
 from triloop.engine.model import Model
 from triloop.engine.native import ir
-from triloop.engine.native.cache import cache_folder
 from triloop.engine.native.cpp import Source, generate
 from triloop.engine.native.expressions import parameter_array, parameter_key
 from triloop.engine.native.lower import lower
@@ -31,7 +31,7 @@ _MOST_IN_MEMORY = 16
 
 
 @dataclass(frozen=True)
-class Kinship:
+class CacheKey:
     """Models of one signature differ only in their namespaces' values, and are translated once."""
 
     signature: str
@@ -62,9 +62,9 @@ class Translation:
 _in_memory: dict[Path, Translation] = {}
 
 
-def translated(kinship: Kinship, model: Callable[[], Model]) -> Translation:
+def translated(cache_key: CacheKey, model: Callable[[], Model]) -> Translation:
     """From memory, from the build cache or, failing those, from the `model`."""
-    made_from = kinship.signature, _translator()
+    made_from = cache_key.signature, _translator()
     name = hashlib.sha256(repr(made_from).encode()).hexdigest()[:24]
     file = cache_folder() / "models" / f"{name}.json.gz"
     if not (found := _in_memory.pop(file, None) or _read(file)):
@@ -72,7 +72,7 @@ def translated(kinship: Kinship, model: Callable[[], Model]) -> Translation:
     _in_memory[file] = found
     while len(_in_memory) > _MOST_IN_MEMORY:
         del _in_memory[next(iter(_in_memory))]
-    return found.with_parameters(kinship.parameters)
+    return found.with_parameters(cache_key.parameters)
 
 
 def hash_of_files(*files: Path) -> str:

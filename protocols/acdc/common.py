@@ -1,17 +1,29 @@
-"""What the ACDC protocols have in common: the circuit, the controls and the conditions."""
+"""What the ACDC protocols have in common: their task, their controls and their claims."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 import xarray as xr
+from brian2 import Quantity
 
-from triloop.circuits import Circuit
-from triloop.circuits.acdc import anatomy
-from triloop.circuits.acdc_parameters import PAPER
-from triloop.core.claims import Claim, mean_within, share_at_least
-from triloop.core.protocol import NO_LEARNING_CONTROL, Control, Protocol
-from triloop.protocols.acdc.parameters import PRESETS, RHYTHM, SequenceParameters
+from triloop.circuits import Circuit, Pathway
+from triloop.circuits.acdc.loop import anatomy
+from triloop.circuits.acdc.parameters import PAPER
+from triloop.experiment import (
+    NO_LEARNING_CONTROL,
+    Claim,
+    Cohort,
+    Control,
+    InputError,
+    Protocol,
+    Trial,
+    mean_within,
+    share_at_least,
+)
+from triloop.tasks.acdc import playback, train, with_teacher
+from triloop.tasks.acdc.parameters import AFTER_LAST_TARGET, PRESETS, RHYTHM, SequenceParameters
+from triloop.tasks.acdc.sequence import pacemaker
 
 NO_PULSES = "no-pulses"
 NO_PULSES_CONTROL = {NO_PULSES: Control("The gain stays zero in the pulses.", {"pulse_gain": 0})}
@@ -40,24 +52,79 @@ class PlaybackParameters(SequenceParameters):
         return super().unused(continued) | dict.fromkeys(_TRAINING if continued else (), why)
 
 
+_P = TypeVar("_P", bound=SequenceParameters)
+
+
 def acdc_protocol(
     name: str,
-    parameters: type[SequenceParameters] = SequenceParameters,
+    parameters: type[_P],
+    experiment: Callable[[Cohort[_P]], xr.Dataset],
     presets: Mapping[str, Mapping[str, Any]] = PRESETS,
     controls: Mapping[str, Control] | None = None,
     quick: Mapping[str, Any] | None = None,
     **parts: Any,
-) -> Protocol:
+) -> Protocol[_P]:
     quick = dict(quick or {})
     return Protocol(
         name,
         parameters,
-        presets,
+        presets=presets,
         circuit=lambda p: Circuit(p, anatomy),
+        experiment=experiment,
         controls={**NO_LEARNING_CONTROL, **(controls or {})},
         quick={"robust": quick, "paper": quick | {"trials": 100}},
         **parts,
     )
+
+
+def with_pacemaker(circuit: Circuit[SequenceParameters]) -> Circuit:
+    if "pacemaker" in circuit.populations:
+        return circuit
+    pacing = Pathway("pacing", "pacemaker", "go.modulation", 1.0)
+    return circuit.with_parts(pacemaker(circuit.resolved.actions), pacing)
+
+
+def with_task(circuit: Circuit[SequenceParameters]) -> Circuit:
+    """One of the versions in sound needs the pacemaker."""
+    taught = with_teacher(circuit)
+    return with_pacemaker(taught) if circuit.resolved.sound else taught
+
+
+def trained(networks: Cohort[_P]) -> tuple[Cohort[_P], xr.Dataset | None]:
+    """The networks of the run to continue from as they are, or else newly trained ones with their
+    training."""
+    if not networks.saved:
+        return train(networks)
+    if not has_saved_rhythm(networks):
+        raise InputError(
+            "This protocol plays the saved networks without training them, so it cannot take "
+            "other targets. Teach them first: triloop run acdc-learn --from DIR --set targets=..."
+        )
+    return networks, None
+
+
+def has_saved_rhythm(networks: Cohort[SequenceParameters]) -> bool:
+    targets = networks.parameters.as_json()["targets"]
+    return bool(networks.saved and networks.saved.parameters["targets"] == targets)
+
+
+def at_gains(networks: Cohort[SequenceParameters], gains: Sequence[float]) -> list[Trial]:
+    p, gain = networks.parameters, networks.parameters_now.gain
+    # A leaky Go unit slows down more than in proportion to its gain.
+    duration = (max(1.0, 1.25 * gain / min(gains)) if gain else 1.0) * p.duration
+    return [playback(p, duration=duration, set={"go.gain": it}) for it in gains]
+
+
+def in_rhythm(networks: Cohort[SequenceParameters], pulses: Quantity) -> Trial:
+    """Go's gain is zero except in a brief pulse at each of the given times."""
+    p = networks.parameters
+    pacing = {
+        "go.gain": 0,
+        "pacemaker.centre": pulses,
+        "pacemaker.height": networks.parameters_now.pulse_gain,
+        "pacemaker.half_width": p.pulse_half_width,
+    }
+    return playback(p, duration=pulses[-1] + AFTER_LAST_TARGET, set=pacing)
 
 
 def playing(data: xr.Dataset) -> xr.Dataset:

@@ -5,16 +5,28 @@ from functools import partial
 import numpy as np
 import xarray as xr
 
-from triloop.circuits.acdc import clusters
-from triloop.circuits.acdc_parameters import PAPER
-from triloop.core.claims import Claim, mean_within, share_at_least
-from triloop.core.protocol import NO_LEARNING
-from triloop.core.state import Array, State, Streams
-from triloop.figures.acdc_dynamics import draw
-from triloop.protocols.acdc.common import ANY_RHYTHM, PlaybackParameters, acdc_protocol, playing
-from triloop.protocols.acdc.lab import Lab
-from triloop.protocols.acdc.record import findings, trained
-from triloop.protocols.setup import MS, Findings, Setup
+from triloop.circuits.acdc.loop import clusters
+from triloop.circuits.acdc.parameters import PAPER
+from triloop.experiment import (
+    NO_LEARNING,
+    Array,
+    Claim,
+    Cohort,
+    Subject,
+    mean_within,
+    share_at_least,
+)
+from triloop.figures.acdc.dynamics import draw
+from triloop.protocols.acdc.common import (
+    ANY_RHYTHM,
+    PlaybackParameters,
+    acdc_protocol,
+    playing,
+    trained,
+    with_task,
+)
+from triloop.protocols.acdc.summary import summary
+from triloop.tasks.acdc import play, playback
 
 LESIONS = ("none", "within-cluster", "between-cluster", "cortex-to-Go")
 COMPONENTS = 3
@@ -26,35 +38,25 @@ class DynamicsParameters(PlaybackParameters):
         self.require_one_sequence("acdc-dynamics")
 
 
-def experiment(setup: Setup) -> Findings:
-    lab = trained(setup)
-    lesioned = [_lesioned(lab, k, lesion) for k in range(setup.subjects) for lesion in LESIONS]
-    played = lab.play(states=lesioned)
-    shape = (setup.subjects, len(LESIONS))
-    own = xr.Dataset(
-        {
-            "onset": (("subject", "lesion", "action"), played.onsets.reshape(*shape, -1), MS),
-            "whole_after_lesion": (("subject", "lesion"), played.whole.reshape(shape)),
-        },
-        coords={"lesion": list(LESIONS)},
-    )
-    found = findings(lab, own)
-    trajectories = [_principal_components(activity) for activity in found.data.cortex.values]
-    found.data["trajectory"] = (("subject", "time", "component"), np.array(trajectories))
-    return found
+def experiment(naive: Cohort[DynamicsParameters]) -> xr.Dataset:
+    p = naive.parameters
+    networks, training = trained(naive.adapted(with_task))
 
+    def lost_weights(subject: Subject) -> dict[str, Array | float]:
+        lost = subject.labels["lesion"]
+        if lost in ("none", "cortex-to-Go"):
+            return {} if lost == "none" else {"cortex_go.w": 0.0}
+        within = np.zeros((p.units, p.units), bool)
+        for members in clusters(networks.circuit.resolved, subject.wiring_streams):
+            within[np.ix_(members, members)] = True
+        spared = ~within if lost == "within-cluster" else within
+        return {"recurrent.w": subject.value("recurrent.w") * spared.ravel()}
 
-def _lesioned(lab: Lab, subject: int, lesion: str) -> State:
-    state, units = lab.states[subject], lab.p.units or 0
-    if lesion == "none":
-        return state
-    if lesion == "cortex-to-Go":
-        return state.with_values({"cortex_go.w": 0.0})
-    within = np.zeros((units, units), bool)
-    for members in clusters(lab.p, Streams(lab.setup.birth_seed, subject)):
-        within[np.ix_(members, members)] = True
-    spared = ~within if lesion == "within-cluster" else within
-    return state.with_values({"recurrent.w": state.values["recurrent.w"] * spared.ravel()})
+    lesioned = networks.split(LESIONS, lesion=LESIONS).with_values(lost_weights)
+    played = play(lesioned, playback(p)).squeeze("playback").rename(whole="whole_after_lesion")
+    data = summary(networks, training).merge(played)
+    trajectories = [_principal_components(activity) for activity in data.cortex.values]
+    return data.assign(trajectory=(("subject", "time", "component"), np.array(trajectories)))
 
 
 def _principal_components(activity: Array) -> Array:
@@ -110,7 +112,7 @@ def claims(data: xr.Dataset) -> list[Claim]:
 
 
 protocol = acdc_protocol(
-    "acdc-dynamics", DynamicsParameters, experiment=experiment, claims=claims, figure=draw
+    "acdc-dynamics", DynamicsParameters, experiment, claims=claims, figure=draw
 )
 
 if __name__ == "__main__":

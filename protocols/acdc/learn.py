@@ -5,22 +5,30 @@ from functools import partial
 import numpy as np
 import xarray as xr
 
-from triloop.circuits.acdc_parameters import PAPER
-from triloop.core.claims import Claim, mean_within, share_at_least
-from triloop.core.parameters import OURS
-from triloop.core.protocol import NO_LEARNING
-from triloop.figures import acdc_published as published
-from triloop.figures.acdc_learn import draw
-from triloop.protocols.acdc.common import ANY_RHYTHM, SAME_RHYTHM, acdc_protocol
-from triloop.protocols.acdc.lab import Lab
-from triloop.protocols.acdc.record import findings, parameters_of, worst_error
-from triloop.protocols.setup import Findings, Setup
+from triloop.circuits.acdc.parameters import PAPER
+from triloop.experiment import (
+    NO_LEARNING,
+    OURS,
+    Claim,
+    Cohort,
+    mean_within,
+    share_at_least,
+)
+from triloop.figures.acdc import published
+from triloop.figures.acdc.learn import draw
+from triloop.protocols.acdc.common import (
+    ANY_RHYTHM,
+    SAME_RHYTHM,
+    acdc_protocol,
+    with_task,
+)
+from triloop.protocols.acdc.summary import parameters_of, summary, worst_error
+from triloop.tasks.acdc import SequenceParameters, train
 
 
-def experiment(setup: Setup) -> Findings:
-    lab = Lab(setup)
-    lab.train()
-    return findings(lab, history="onset")
+def experiment(naive: Cohort[SequenceParameters]) -> xr.Dataset:
+    networks, training = train(naive.adapted(with_task))
+    return summary(networks, training, history="onset")
 
 
 def claims(data: xr.Dataset) -> list[Claim]:
@@ -99,7 +107,7 @@ def _clusters(data: xr.Dataset) -> Claim:
     )
 
 
-protocol = acdc_protocol("acdc-learn", experiment=experiment, claims=claims, figure=draw)
+protocol = acdc_protocol("acdc-learn", SequenceParameters, experiment, claims=claims, figure=draw)
 
 if __name__ == "__main__":
     import triloop

@@ -7,25 +7,34 @@ import numpy as np
 import xarray as xr
 from pydantic import Field
 
-from triloop.circuits.acdc_parameters import PAPER
-from triloop.core.claims import Claim
-from triloop.core.parameters import OURS, parameter
-from triloop.core.protocol import NO_LEARNING
-from triloop.core.units import Number, Several
-from triloop.figures import acdc_published as published
-from triloop.figures.acdc_rescale import draw
+from triloop.circuits.acdc.parameters import PAPER
+from triloop.experiment import (
+    NO_LEARNING,
+    OURS,
+    PERCENT,
+    Claim,
+    Cohort,
+    Number,
+    Several,
+    parameter,
+)
+from triloop.figures.acdc import published
+from triloop.figures.acdc.rescale import draw
 from triloop.protocols.acdc.common import (
     ANY_RHYTHM,
     SAME_RHYTHM,
     PlaybackParameters,
     acdc_protocol,
+    at_gains,
     matches_reference,
     playing,
     shown_by,
+    trained,
+    with_task,
 )
-from triloop.protocols.acdc.parameters import presets
-from triloop.protocols.acdc.record import findings, intervals, trained
-from triloop.protocols.setup import MS, Findings, Setup
+from triloop.protocols.acdc.summary import intervals, summary
+from triloop.tasks.acdc import play
+from triloop.tasks.acdc.parameters import presets
 
 Gains = Several[Annotated[Number, Field(ge=0.01)]]
 
@@ -34,24 +43,15 @@ class RescaleParameters(PlaybackParameters):
     gains: Gains = parameter((0.9, 1.0, 1.1, 1.2), "ρ in each playback", PAPER, min_length=1)
 
 
-def experiment(setup: Setup) -> Findings:
-    lab = trained(setup)
-    gains = list(dict.fromkeys(setup.parameters.gains))
-    played = lab.play_at(gains)
-    own = xr.Dataset(
-        {
-            "onset": (("subject", "gain", "action"), played.onsets, MS),
-            "whole_at_gain": (("subject", "gain"), played.whole),
-        },
-        coords={"gain": gains},
+def experiment(naive: Cohort[RescaleParameters]) -> xr.Dataset:
+    gains = list(dict.fromkeys(naive.parameters.gains))
+    networks, training = trained(naive.adapted(with_task))
+    played = play(networks, at_gains(networks, gains)).rename(
+        playback="gain", whole="whole_at_gain"
     )
-    found = findings(lab, own)
-    data = found.data
-    data["drift"] = abs(_shares(data.onset) / _shares(data.playback) - 1).max(
-        "action", skipna=False
-    )
-    data["drift"] = (100 * data.drift).where(data.whole_at_gain).assign_attrs(units="%")
-    return found
+    data = summary(networks, training).merge(played.assign_coords(gain=gains))
+    drift = abs(_shares(data.onset) / _shares(data.playback) - 1).max("action", skipna=False)
+    return data.assign(drift=(100 * drift).where(data.whole_at_gain).assign_attrs(PERCENT))
 
 
 def _shares(onsets: xr.DataArray) -> xr.DataArray:
@@ -103,8 +103,8 @@ def claims(data: xr.Dataset) -> list[Claim]:
 protocol = acdc_protocol(
     "acdc-rescale",
     RescaleParameters,
+    experiment,
     presets(robust={"gains": (0.5, 0.75, 1.0, 1.5, 2.0, 3.0)}),
-    experiment=experiment,
     claims=claims,
     figure=draw,
 )

@@ -6,30 +6,40 @@ import numpy as np
 import xarray as xr
 from brian2 import ms
 
-from triloop.circuits.acdc_parameters import PAPER
-from triloop.core.claims import Claim
-from triloop.core.errors import InputError
-from triloop.core.parameters import parameter
-from triloop.core.units import Onsets
-from triloop.figures import acdc_published as published
-from triloop.figures.acdc_rhythm import draw
+from triloop.circuits.acdc.parameters import PAPER
+from triloop.experiment import (
+    MS,
+    Auto,
+    Claim,
+    Cohort,
+    InputError,
+    Onsets,
+    Trace,
+    parameter,
+)
+from triloop.figures.acdc import published
+from triloop.figures.acdc.rhythm import draw
 from triloop.protocols.acdc.common import (
     NO_PULSES,
     NO_PULSES_CONTROL,
     PlaybackParameters,
     acdc_protocol,
     follows_pulses,
+    in_rhythm,
     matches_reference,
     playing,
+    trained,
+    with_pacemaker,
+    with_task,
 )
-from triloop.protocols.acdc.record import findings, repeated, trained
-from triloop.protocols.setup import MS, Findings, Setup
+from triloop.protocols.acdc.summary import repeated, summary
+from triloop.tasks.acdc import play
 
 PUBLISHED_PULSES = [275, 300, 450, 550, 600, 850]
 
 
 class RhythmParameters(PlaybackParameters):
-    pulses: Onsets | None = parameter(
+    pulses: Auto[Onsets] = parameter(
         None, "one for each action; auto repeats the published rhythm", PAPER
     )
 
@@ -43,24 +53,17 @@ class RhythmParameters(PlaybackParameters):
     def check(self) -> None:
         super().check()
         self.require_one_sequence("acdc-rhythm")
-        assert self.pulses is not None
         if self.pulses.size != self.actions:
             raise InputError(f"There are {self.actions} actions, but {self.pulses.size} pulses.")
 
 
-def experiment(setup: Setup) -> Findings:
-    lab = trained(setup, paced=True)
-    pulses = setup.parameters.pulses
-    played = lab.play_in_rhythm(pulses, traces=["go.g"])
-    own = xr.Dataset(
-        {
-            "pulse": ("action", np.round(pulses / ms, 6), MS),
-            "onset": (("subject", "action"), played.onsets[:, 0], MS),
-            "paced_go": (("subject", "paced_time", "action"), played.traces["go.g"][:, 0]),
-        },
-        coords={"paced_time": ("paced_time", played.times, MS)},
-    )
-    return findings(lab, own)
+def experiment(naive: Cohort[RhythmParameters]) -> xr.Dataset:
+    pulses = naive.parameters.pulses
+    networks, training = trained(naive.adapted(with_task).adapted(with_pacemaker))
+    played = play(networks, in_rhythm(networks, pulses), {"paced_go": Trace("go.g", dim="action")})
+    played = played.squeeze("playback").drop_vars("whole").rename(time="paced_time")
+    data = summary(networks, training).merge(played)
+    return data.assign(pulse=("action", np.round(pulses / ms, 6), MS))
 
 
 def claims(data: xr.Dataset) -> list[Claim]:
@@ -76,8 +79,8 @@ def claims(data: xr.Dataset) -> list[Claim]:
 protocol = acdc_protocol(
     "acdc-rhythm",
     RhythmParameters,
+    experiment,
     controls=NO_PULSES_CONTROL,
-    experiment=experiment,
     claims=claims,
     figure=draw,
 )

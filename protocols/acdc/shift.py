@@ -6,13 +6,19 @@ import numpy as np
 import xarray as xr
 from brian2 import ms
 
-from triloop.circuits.acdc_parameters import PAPER
-from triloop.core.claims import Claim
-from triloop.core.parameters import parameter
-from triloop.core.protocol import Control
-from triloop.core.units import Number, Times
-from triloop.figures import acdc_published as published
-from triloop.figures.acdc_shift import draw
+from triloop.circuits.acdc.parameters import PAPER
+from triloop.experiment import (
+    MS,
+    Claim,
+    Cohort,
+    Control,
+    Number,
+    Pulse,
+    Times,
+    parameter,
+)
+from triloop.figures.acdc import published
+from triloop.figures.acdc.shift import draw
 from triloop.protocols.acdc.common import (
     ANY_RHYTHM,
     PlaybackParameters,
@@ -20,9 +26,11 @@ from triloop.protocols.acdc.common import (
     matches_reference,
     playing,
     shown_by,
+    trained,
+    with_task,
 )
-from triloop.protocols.acdc.record import findings, trained
-from triloop.protocols.setup import MS, Findings, Setup
+from triloop.protocols.acdc.summary import summary
+from triloop.tasks.acdc import play, playback
 
 SIGNS = [1, -1]
 NO_INPUT = "no-input"
@@ -37,24 +45,21 @@ class ShiftParameters(PlaybackParameters):
         self.require_one_sequence("acdc-shift")
 
 
-def experiment(setup: Setup) -> Findings:
-    p: ShiftParameters = setup.parameters
-    lab = trained(setup, lambda circuit: circuit.stimulate("go", 0.0, name="shift"))
+def experiment(naive: Cohort[ShiftParameters]) -> xr.Dataset:
+    p = naive.parameters
     durations = np.unique(np.round(p.shift_durations / ms, 6))
-    first_unit = np.arange(lab.actions) == 0
-    conditions = {
-        "go.shift_amplitude": np.outer(
-            np.repeat(SIGNS, durations.size), p.shift_input * first_unit
-        ),
-        "go.shift_stop": np.tile(durations, len(SIGNS)) * ms,
-    }
-    onsets = lab.play(conditions, duration=p.duration + durations.max() * ms).onsets
-    onsets = onsets.reshape(len(onsets), len(SIGNS), durations.size, lab.actions)
-    own = xr.Dataset(
-        {"onset": (("subject", "sign", "input_duration", "action"), onsets, MS)},
-        coords={"sign": SIGNS, "input_duration": ("input_duration", durations, MS)},
-    )
-    return findings(lab, own)
+    onto_first_unit = p.shift_input * (np.arange(p.actions) == 0)
+    long_enough = p.duration + durations.max() * ms
+    shifted = [
+        playback(p, Pulse("go", sign * onto_first_unit, duration=length * ms), duration=long_enough)
+        for sign in SIGNS
+        for length in durations
+    ]
+    networks, training = trained(naive.adapted(with_task).expecting(shifted))
+    onsets = play(networks, shifted).onset.values.reshape(-1, len(SIGNS), durations.size, p.actions)
+    data = summary(networks, training)
+    data["onset"] = ("subject", "sign", "input_duration", "action"), onsets, MS
+    return data.assign_coords(sign=SIGNS, input_duration=("input_duration", durations, MS))
 
 
 def claims(data: xr.Dataset) -> list[Claim]:
@@ -91,8 +96,8 @@ def claims(data: xr.Dataset) -> list[Claim]:
 protocol = acdc_protocol(
     "acdc-shift",
     ShiftParameters,
+    experiment,
     controls={NO_INPUT: Control("The input has size zero.", {"shift_input": 0})},
-    experiment=experiment,
     claims=claims,
     figure=draw,
 )

@@ -3,12 +3,17 @@
 import xarray as xr
 from brian2 import ms, second
 
-from triloop.circuits.acdc_parameters import PAPER
-from triloop.core.claims import Claim
-from triloop.core.errors import InputError
-from triloop.core.parameters import OURS, parameter
-from triloop.core.protocol import NO_LEARNING
-from triloop.figures.acdc_song import draw
+from triloop.circuits.acdc.parameters import PAPER
+from triloop.experiment import (
+    NO_LEARNING,
+    OURS,
+    Auto,
+    Claim,
+    Cohort,
+    InputError,
+    parameter,
+)
+from triloop.figures.acdc.song import draw
 from triloop.protocols.acdc.common import (
     ANY_RHYTHM,
     NO_PULSES_CONTROL,
@@ -18,10 +23,11 @@ from triloop.protocols.acdc.common import (
     follows_pulses,
     playing,
     shown_by,
+    trained,
+    with_task,
 )
-from triloop.protocols.acdc.parameters import presets
-from triloop.protocols.acdc.record import findings, trained, worst_error
-from triloop.protocols.setup import Findings, Setup
+from triloop.protocols.acdc.summary import summary, worst_error
+from triloop.tasks.acdc.parameters import presets
 
 # The paper's song is given by its onset times alone. The pitches are a plain scale.
 SONG = [210, 420, 640, 850, 1070, 1280, 1500, 1710, 1920, 2140, 2350, 2570, 2780, 3000, 3210, 3420]
@@ -42,7 +48,7 @@ PUBLISHED_NETWORK = {
 
 
 class SongParameters(PlaybackParameters):
-    sound: bool | None = parameter(None, "write MIDI and WAV, which this protocol always does")
+    sound: Auto[bool] = parameter(None, "write MIDI and WAV, which this protocol always does")
 
     def derived(self) -> dict[str, object]:
         return super().derived() | {"sound": True}
@@ -53,8 +59,8 @@ class SongParameters(PlaybackParameters):
             raise InputError("acdc-song always writes sound. Use acdc-learn for a silent run.")
 
 
-def experiment(setup: Setup) -> Findings:
-    return findings(trained(setup))
+def experiment(naive: Cohort[SongParameters]) -> xr.Dataset:
+    return summary(*trained(naive.adapted(with_task)))
 
 
 def claims(data: xr.Dataset) -> list[Claim]:
@@ -79,9 +85,9 @@ def claims(data: xr.Dataset) -> list[Claim]:
 protocol = acdc_protocol(
     "acdc-song",
     SongParameters,
+    experiment,
     presets({"targets": SONG * ms}, paper=PUBLISHED_NETWORK),
     controls=NO_PULSES_CONTROL,
-    experiment=experiment,
     claims=claims,
     figure=draw,
 )

@@ -6,14 +6,20 @@ import numpy as np
 import xarray as xr
 from brian2 import ms
 
-from triloop.circuits.acdc_parameters import PAPER
-from triloop.core.claims import Claim
-from triloop.core.errors import InputError
-from triloop.core.parameters import parameter
-from triloop.core.protocol import Control
-from triloop.core.units import Number
-from triloop.figures import acdc_published as published
-from triloop.figures.acdc_sustain import draw
+from triloop.circuits.acdc.parameters import PAPER
+from triloop.experiment import (
+    MS,
+    Claim,
+    Cohort,
+    Control,
+    InputError,
+    Number,
+    Pulse,
+    Trace,
+    parameter,
+)
+from triloop.figures.acdc import published
+from triloop.figures.acdc.sustain import draw
 from triloop.protocols.acdc.common import (
     ANY_RHYTHM,
     SAME_RHYTHM,
@@ -21,10 +27,12 @@ from triloop.protocols.acdc.common import (
     acdc_protocol,
     playing,
     shown_by,
+    trained,
+    with_task,
 )
-from triloop.protocols.acdc.record import findings, trained
-from triloop.protocols.setup import MS, Findings, Setup
-from triloop.tasks.sequence import FIRING_LEVEL
+from triloop.protocols.acdc.summary import summary
+from triloop.tasks.acdc import play, playback
+from triloop.tasks.acdc.sequence import FIRING_LEVEL
 
 INTACT_NOGO = "intact-nogo"
 
@@ -47,30 +55,28 @@ class SustainParameters(PlaybackParameters):
                 )
 
 
-def experiment(setup: Setup) -> Findings:
-    p: SustainParameters = setup.parameters
+def experiment(naive: Cohort[SustainParameters]) -> xr.Dataset:
+    p = naive.parameters
     start, stop = [*p.onsets, p.duration][p.transient_action - 1 : p.transient_action + 1]
-    lab = trained(setup, lambda c: c.stimulate("nogo.modulation", 0.0, start, stop, "hold"))
-    weights = np.full((3, lab.actions), p.j_na)
-    weights[2, p.weak_action - 1] *= p.weak_factor
-    conditions = {"nogo.hold_amplitude": [0, p.transient_factor - 1, 0], "action_nogo.w": weights}
-    played = lab.play(conditions, traces=["action.a"], most_samples=np.inf)
-    activity = played.traces["action.a"]
-    steps = (activity > FIRING_LEVEL).sum(axis=2)
-    by_action = ("subject", "condition", "action")
-    own = xr.Dataset(
-        {
-            "onset": (by_action, played.onsets, MS),
-            "action_duration": (by_action, np.where(steps, steps * float(p.dt / ms), np.nan), MS),
-            "held_activity": (("subject", "condition", "held_time", "action"), activity),
-        },
-        coords={
-            "condition": ["intact", "transient", "weak"],
-            "held_action": ("condition", [0, p.transient_action, p.weak_action]),
-            "held_time": ("held_time", played.times, MS),
-        },
+    weights = np.full(p.actions, p.j_na)
+    weights[p.weak_action - 1] *= p.weak_factor
+    conditions = {
+        "intact": playback(p),
+        "transient": playback(
+            p, Pulse("nogo.modulation", p.transient_factor - 1, start, stop - start)
+        ),
+        "weak": playback(p, set={"action_nogo.w": weights}),
+    }
+    trials, record = list(conditions.values()), {"held_activity": Trace("action.a", dim="action")}
+    networks, training = trained(naive.adapted(with_task).expecting(trials))
+    played = play(networks, trials, record, most_samples=np.inf).drop_vars("whole")
+    played = played.rename(playback="condition", time="held_time").assign_coords(
+        condition=list(conditions),
+        held_action=("condition", [0, p.transient_action, p.weak_action]),
     )
-    return findings(lab, own)
+    steps = (played.held_activity > FIRING_LEVEL).sum("held_time")
+    played["action_duration"] = (steps * float(p.dt / ms)).where(steps > 0).assign_attrs(MS)
+    return summary(networks, training).merge(played)
 
 
 def claims(data: xr.Dataset) -> list[Claim]:
@@ -94,10 +100,10 @@ def claims(data: xr.Dataset) -> list[Claim]:
 protocol = acdc_protocol(
     "acdc-sustain",
     SustainParameters,
+    experiment,
     controls={
         INTACT_NOGO: Control("NoGo keeps its input.", {"transient_factor": 1, "weak_factor": 1})
     },
-    experiment=experiment,
     claims=claims,
     figure=draw,
 )

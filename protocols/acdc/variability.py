@@ -10,17 +10,33 @@ from brian2 import ms
 from pydantic import Field
 
 from triloop.circuits import Circuit, Wire
-from triloop.circuits.acdc_parameters import PAPER
-from triloop.core.claims import Claim, mean_within
-from triloop.core.parameters import OURS, parameter
-from triloop.core.protocol import Control
-from triloop.core.units import Number, Several
-from triloop.figures.acdc_variability import draw
-from triloop.protocols.acdc.common import ANY_RHYTHM, PlaybackParameters, acdc_protocol, playing
-from triloop.protocols.acdc.parameters import presets
-from triloop.protocols.acdc.record import findings, intervals, trained
-from triloop.protocols.setup import MS, Findings, Setup
-from triloop.tasks.sequence import stopwatch
+from triloop.circuits.acdc.parameters import PAPER
+from triloop.experiment import (
+    MS,
+    OURS,
+    Claim,
+    Cohort,
+    Control,
+    Final,
+    Number,
+    Several,
+    TrialCount,
+    mean_within,
+    parameter,
+)
+from triloop.figures.acdc.variability import draw
+from triloop.protocols.acdc.common import (
+    ANY_RHYTHM,
+    PlaybackParameters,
+    acdc_protocol,
+    playing,
+    trained,
+    with_task,
+)
+from triloop.protocols.acdc.summary import intervals, summary
+from triloop.tasks.acdc import play, playback
+from triloop.tasks.acdc.parameters import presets
+from triloop.tasks.acdc.sequence import stopwatch
 
 NO_NOISE = "no-noise"
 Noises = Several[Annotated[Number, Field(ge=0)]]
@@ -28,32 +44,23 @@ Noises = Several[Annotated[Number, Field(ge=0)]]
 
 class VariabilityParameters(PlaybackParameters):
     noises: Noises = parameter((0.01, 0.05), "go_noise in each playback", PAPER, min_length=1)
-    repeats: int = parameter(200, "playbacks at each level of noise", OURS, ge=2, le=100_000)
+    repeats: TrialCount = parameter(200, "playbacks at each level of noise", OURS, ge=2, le=100_000)
 
 
-def experiment(setup: Setup) -> Findings:
-    p: VariabilityParameters = setup.parameters
+def with_stopwatch(circuit: Circuit[VariabilityParameters]) -> Circuit:
+    """The spread is under one step, so whole-step onsets would hide it."""
+    watch = stopwatch(circuit.resolved.actions, circuit.resolved.threshold)
+    return circuit.with_parts(watch, Wire("action.from_go_action", "stopwatch.level"))
 
-    def timed(circuit: Circuit) -> Circuit:
-        # The spread is under one step, so whole-step onsets would hide it.
-        watch = stopwatch(p.onsets.size, p.threshold)
-        return circuit.with_parts(watch, Wire("action.from_go_action", "stopwatch.level"))
 
-    lab = trained(setup, timed)
-    noises = list(dict.fromkeys(p.noises))
-    played = lab.play({"go.noise": noises}, repeats=p.repeats, each_trial=["stopwatch.crossing"])
-    shape = (len(lab.states), len(noises), p.repeats, -1)
-    dims = ("subject", "noise", "repeat", "action")
-    own = xr.Dataset(
-        {
-            "onset": (dims, played.onsets.reshape(shape), MS),
-            "crossing": (dims, played.each_trial["stopwatch.crossing"].reshape(shape), MS),
-            "whole_share": (dims[:2], played.whole.reshape(shape[:3]).mean(-1)),
-        },
-        coords={"noise": noises},
-    )
-    found = findings(lab, own)
-    data = found.data
+def experiment(naive: Cohort[VariabilityParameters]) -> xr.Dataset:
+    p, noises = naive.parameters, list(dict.fromkeys(naive.parameters.noises))
+    networks, training = trained(naive.adapted(with_task).adapted(with_stopwatch))
+    noisy = [playback(p, set={"go.noise": noise}) * p.repeats for noise in noises]
+    played = play(networks, noisy, {"crossing": Final("stopwatch.crossing", dim="action")})
+    played = played.coarsen(playback=p.repeats).construct(playback=("noise", "repeat"))
+    data = summary(networks, training).merge(played.drop_vars("whole").assign_coords(noise=noises))
+    data["whole_share"] = played.whole.mean("repeat")
     interval = intervals(data.crossing)
     count = interval.count("repeat")
     count = count.where(count > 1)
@@ -62,7 +69,7 @@ def experiment(setup: Setup) -> Findings:
     data["interval_sd"] = ((squares / (count - 1)) ** 0.5).assign_attrs(MS)
     data["interval_cv"] = data.interval_sd / data.interval_mean
     data["theory_sd"] = (data.noise * _sd_of_a_ramp(p, data.interval_mean)).assign_attrs(MS)
-    return found
+    return data
 
 
 def _sd_of_a_ramp(p: VariabilityParameters, interval_ms: xr.DataArray) -> xr.DataArray:
@@ -106,10 +113,10 @@ def claims(data: xr.Dataset) -> list[Claim]:
 protocol = acdc_protocol(
     "acdc-variability",
     VariabilityParameters,
+    experiment,
     presets({"targets": [[time] * ms for time in (200, 400, 600, 800)]}, paper={"trials": 800}),
     controls={NO_NOISE: Control("The playbacks have no noise.", {"noises": (0.0,)})},
     quick={"repeats": 20},
-    experiment=experiment,
     claims=claims,
     figure=draw,
 )

@@ -11,85 +11,87 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from triloop.circuits.actor_parameters import PRESETS
-from triloop.core.claims import Claim, mean_within
-from triloop.core.parameters import OURS
-from triloop.core.protocol import NO_LEARNING, NO_LEARNING_CONTROL, Protocol
-from triloop.core.state import Array, State, Streams
-from triloop.engine import Phase
-from triloop.figures.actor_critic import draw
-from triloop.protocols.action.choosing import TaskParameters
-from triloop.protocols.action.lab import (
-    DISCOUNTED,
-    RETURN,
-    STEPS,
-    Lab,
-    circuit_of,
+from triloop.circuits.action.parameters import PRESETS
+from triloop.experiment import (
+    NO_LEARNING,
+    NO_LEARNING_CONTROL,
+    OURS,
+    Array,
+    Claim,
+    Cohort,
+    Final,
+    Protocol,
+    Recording,
+    Schedule,
+    each_its_own,
+    mean_within,
 )
-from triloop.protocols.setup import Findings, Setup
-from triloop.tasks import arena
-from triloop.tasks.decisions import DecisionTask
+from triloop.figures.action.actor_critic import draw
+from triloop.protocols.action.common import circuit_of, in_its_world, world_of
+from triloop.protocols.action.task_parameters import TaskParameters
+from triloop.tasks.action import arena
+from triloop.tasks.action.decisions import DecisionTask
+from triloop.tasks.action.grids import MOVES, grid
+from triloop.tasks.action.world import DISCOUNTED, RETURN, STEPS
 from triloop.tasks.files import FILE_SETTINGS
-from triloop.tasks.grids import MOVES, grid
 
 RAW_REWARD = {"direct.w": 0.0, "delayed_inhibition.w": 0.0}
 """The critic no longer reaches the dopamine cells."""
-BENCH_EPISODES = 300
+SMALL_MAZE_EPISODES = 300
 UNSEEN_CELLS = "S..../..B../.B.../...B./....G"
 TWO_ARMS = "S.G.S"
 MIRRORED = np.eye(3)[[0, 1, 2, 1, 0]]
 """The two arms look the same, and need opposite moves."""
 
 
-def experiment(setup: Setup) -> Findings:
-    p = setup.parameters
-    lab, states = Lab.start(setup, recorded=6 * p.trials)
-    others = setup.other_groups(lab.simulator, states)
-    tasks = [p.decision_task(Streams(setup.birth_seed, k)) for k in range(setup.subjects)]
+def experiment(naive: Cohort[TaskParameters]) -> xr.Dataset:
+    p, world = naive.parameters, world_of(naive.parameters)
+    actors = naive.adapted(in_its_world)
+    tasks = [p.decision_task(subject.wiring_streams) for subject in actors.subjects]
     if p.task == "random":
-        states, others = (
-            [s.with_values(arena.settings(t)) for s, t in zip(group, tasks, strict=True)]
-            for group in (states, others)
-        )
-
-    schedule: dict[str, Any] = {"each_trial": (RETURN, STEPS, DISCOUNTED), "label": "learning"}
+        actors = actors.with_values(each_its_own([world.swapped_for(task) for task in tasks]))
+    episodes: Schedule = world.episode("learning") * p.trials
     if p.task == "bandit" and not p.transitions:
-        swapped = states[0].trials_done + np.arange(p.trials + 1) >= p.reversal
-        arms = np.asarray(lab.task.chance)
-        chances = np.where(swapped[:, None], arms[::-1], arms)
-        schedule["vary"] = {arena.CHANCE: arena.with_openings(lab.task, chances[:-1], 1)}
-        tasks = [lab.task.paying(chances[max(p.trials - 1, 0)])] * setup.subjects
-    taught = lab.run(states, lab.episodes(p.trials, **schedule))
-    raw = lab.run(others, lab.episodes(p.trials, set=RAW_REWARD, **schedule))
+        reversed_ = world.task.paying(np.asarray(world.task.chance)[::-1])
+        done = actors.subjects[0].trials_done
+        before = min(max(p.reversal - done, 0), p.trials)
+        reversal = world.episode("reversal", reversed_) * (p.trials - before)
+        episodes = world.episode("learning") * before + reversal
+        is_reversed = done + max(p.trials - 1, 0) >= p.reversal
+        tasks = [reversed_ if is_reversed else world.task] * len(tasks)
 
-    value, policy = lab.probe(taught.states)
-    course, discount = ("subject", "episode"), lab.parameters.discount
+    record = {"return": Final(RETURN), "steps": Final(STEPS), "discounted": Final(DISCOUNTED)}
+    learning = actors.split(teacher={"error": None, "raw reward": RAW_REWARD}).run(episodes, record)
+    taught = learning.cohort.sel(teacher="error")
+    taught.keep("the actor that the prediction error teaches")
+    probed, course = world.probe(taught), ("subject", "episode")
+    discount = naive.circuit.resolved.discount
     data = xr.Dataset(
         {
-            "episode_return": (course, taught.per_trial(RETURN)[..., 0]),
-            "episode_steps": (course, taught.per_trial(STEPS)[..., 0].astype(int)),
-            "discounted_return": (course, taught.per_trial(DISCOUNTED)[..., 0]),
-            "discounted_return_raw_reward": (course, raw.per_trial(DISCOUNTED)[..., 0]),
-            "value": (("subject", "task_state"), value),
-            "policy": (("subject", "task_state", "action"), policy),
+            "episode_return": (course, learning.values("return")[:, 0]),
+            "episode_steps": (course, learning.values("steps")[:, 0].astype(int)),
+            "discounted_return": (course, learning.values("discounted")[:, 0]),
+            "discounted_return_raw_reward": (course, learning.values("discounted")[:, 1]),
+            **probed.data_vars,
             "acted_in": (("subject", "task_state"), [task.acted_in for task in tasks]),
-            **_worths(tasks, policy, discount),
-            **_map(lab.task),
+            **_worths(tasks, probed.policy.values, discount),
+            **_map(world.task),
         },
         coords={"episode": 1 + np.arange(p.trials)},
         attrs={"task": p.task if not p.transitions else "table"},
     )
     # A user's changes for another task may not fit the small mazes.
     if p.cells == "rate" and p.is_default_task:
-        data = data.merge(_benches(setup))
+        data = data.merge(_small_mazes(naive))
     learned, best = data.expected_return.sel(chooser=["learned", "optimal"]).mean("subject").values
-    notes = [f"The learned policy earns {learned:.3g} an episode, and the optimal one {best:.3g}."]
-    if p.planner and p.slots < lab.task.branching:
-        notes.append(f"The planner holds {p.slots} of up to {lab.task.branching} successors.")
-    if setup.parameters_after(taught.states).discount != discount:
-        notes.append(f"All returns and policies are valued with the first discount, {discount:g}.")
-    notes += setup.continuation("the actor that the prediction error teaches")
-    return Findings(data, taught.states, notes)
+    naive.note(
+        f"The learned policy earns {learned:.3g} an episode, and the optimal one {best:.3g}."
+    )
+    if p.planner and p.slots < world.task.branching:
+        naive.note(f"The planner holds {p.slots} of up to {world.task.branching} successors.")
+    if taught.parameters_now.discount != discount:
+        naive.note(f"All returns and policies are valued with the first discount, {discount:g}.")
+    return data
 
 
 def _worths(tasks: list[DecisionTask], policies: Array, discount: float) -> dict[str, Any]:
@@ -119,27 +121,28 @@ def _map(task: DecisionTask) -> dict[str, Any]:
     }
 
 
-def _benches(setup: Setup) -> xr.Dataset:
+def _small_mazes(naive: Cohort[TaskParameters]) -> xr.Dataset:
     own = dict.fromkeys(("transitions", "start", "step_cap", "state_features", "slots"))
     own |= dict.fromkeys(("features", "actions", "situations", "value_range"))
 
-    def trained(shut: bool = False, **changes: Any) -> tuple[Lab, Array, list[State]]:
-        circuit = setup.circuit.as_group("the small mazes", **own | {"code": "one-hot"} | changes)
-        lab, states = Lab.fresh(setup, circuit)
-        walls = arena.settings(grid(changes["task"], doors_shut=True)) if shut else {}
-        phase: Phase = lab.episodes(BENCH_EPISODES, set=walls, label="small mazes")
-        outcomes = lab.run(states, phase)
-        return lab, outcomes.per_trial(STEPS)[..., 0], outcomes.states
+    def trained(walls: DecisionTask | None = None, **changes: Any) -> Recording[TaskParameters]:
+        actors = naive.variant("the small mazes", **own | {"code": "one-hot"} | changes)
+        shut = None if walls is None else arena.settings(walls)
+        episodes = world_of(actors.circuit.resolved).episode("small mazes", set=shut)
+        return actors.adapted(in_its_world).run(
+            episodes * SMALL_MAZE_EPISODES, {"steps": Final(STEPS)}
+        )
 
     def goalward_where_never_been(code: str) -> Array:
-        lab, _, states = trained(shut=True, task=UNSEEN_CELLS, code=code)
-        unseen = [state for state, mark in lab.task.marks.items() if mark == "B"]
-        goalward = MOVES.sum(axis=1) > 0
-        return np.asarray(lab.probe(states)[1][:, unseen][..., goalward].sum(axis=2).mean(axis=1))
+        actors = trained(grid(UNSEEN_CELLS, doors_shut=True), task=UNSEEN_CELLS, code=code).cohort
+        world = world_of(actors.circuit.resolved)
+        unseen = [state for state, mark in world.task.marks.items() if mark == "B"]
+        policy = world.probe(actors).policy.values[:, unseen]
+        return np.asarray(policy[..., MOVES.sum(axis=1) > 0].sum(axis=2).mean(axis=1))
 
     decays, codes = [0.0, 0.9], ["one-hot", "place-fields"]
-    corridor = [trained(task="corridor", trace_decay=decay)[1] for decay in decays]
-    arms = [trained(task=TWO_ARMS, state_features=looks)[1] for looks in (None, MIRRORED)]
+    corridor = [trained(task="corridor", trace_decay=it).values("steps") for it in decays]
+    arms = [trained(task=TWO_ARMS, state_features=it).values("steps") for it in (None, MIRRORED)]
     return xr.Dataset(
         {
             "corridor_steps": (("trace_decay", "subject", "run"), corridor),
@@ -150,7 +153,7 @@ def _benches(setup: Setup) -> xr.Dataset:
             "trace_decay": decays,
             "code": codes,
             "arms": ["distinct", "alike"],
-            "run": 1 + np.arange(BENCH_EPISODES),
+            "run": 1 + np.arange(SMALL_MAZE_EPISODES),
         },
     )
 
@@ -227,7 +230,7 @@ def claims(data: xr.Dataset) -> list[Claim]:
 protocol = Protocol(
     "actor-critic",
     TaskParameters,
-    {"rate": PRESETS["rate"], "spiking": PRESETS["spiking"] | {"trials": 1000}},
+    presets={"rate": PRESETS["rate"], "spiking": PRESETS["spiking"] | {"trials": 1000}},
     circuit=circuit_of,
     experiment=experiment,
     claims=claims,

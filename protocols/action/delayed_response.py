@@ -6,39 +6,40 @@ The light comes with the trigger, then before it and stays on, and last goes out
 
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any
 
 import numpy as np
 import xarray as xr
 from brian2 import ms
 
-from triloop.circuits import Circuit, Pathway, Population, Wire
-from triloop.circuits.anatomy import ports
-from triloop.circuits.striatum import MEMORY
-from triloop.circuits.wiring import pairs
-from triloop.core.claims import Claim, mean_within
-from triloop.core.parameters import OURS, parameter
-from triloop.core.protocol import NO_LEARNING, NO_LEARNING_CONTROL, Control, Protocol
-from triloop.core.state import Array, State
-from triloop.figures.delayed_response import draw
-from triloop.protocols.action.lab import (
-    DOPAMINE,
-    RETURN,
-    STEPS,
-    DecisionParameters,
-    Lab,
-    circuit_of,
+from triloop.circuits import Circuit, Pathway, Population, Wire, pairs, ports
+from triloop.circuits.striatum.critic import MEMORY
+from triloop.experiment import (
+    HZ,
+    NO_LEARNING,
+    NO_LEARNING_CONTROL,
+    OURS,
+    Claim,
+    Cohort,
+    Control,
+    Final,
+    Protocol,
+    Trace,
+    TrialCount,
+    mean_within,
+    parameter,
 )
-from triloop.protocols.setup import HZ, Findings, Setup
-from triloop.tasks import arena, levers
-from triloop.tasks.decisions import DecisionTask
+from triloop.figures.action.delayed_response import draw
+from triloop.protocols.action.common import DecisionParameters, circuit_of, in_its_world, world_of
+from triloop.tasks.action import arena, levers
+from triloop.tasks.action.decisions import DecisionTask
+from triloop.tasks.action.world import DOPAMINE, RETURN, STEPS
 
 SCHULTZ = "Schultz, Apicella & Ljungberg (1993)"
 LEARNING_TRIALS, ESTABLISHED_TRIALS = 20, 100
 
 
 class DelayedResponseParameters(DecisionParameters):
-    trials: int = parameter(400, "of each of the three tasks", OURS, ge=1)
+    trials: TrialCount = parameter(400, "of each of the three tasks", OURS, ge=1)
     delay_steps: int = parameter(3, "decisions between cue and trigger", OURS, ge=1, le=100)
 
     def decision_task(self) -> DecisionTask:
@@ -52,7 +53,7 @@ class DelayedResponseParameters(DecisionParameters):
 _tasks = cache(levers.spatial_tasks)
 
 
-def circuit(p: Any) -> Circuit:
+def circuit(p: DelayedResponseParameters) -> Circuit[DelayedResponseParameters]:
     """With a unit for each side, which the cue latches on and cortex then shows."""
     memory = Population("memory", 2, "held : 1", "held", ports("inhibition"), each_step=MEMORY)
     memory = replace(memory, before_trial="held = 0")
@@ -67,41 +68,39 @@ def circuit(p: Any) -> Circuit:
     )
 
 
-def experiment(setup: Setup) -> Findings:
-    p = setup.parameters
-    ends_memory = Wire(arena.OVER, "memory.inhibition")
-    lab, start = Lab.start(setup, joins=[ends_memory], recorded=p.trials * (p.delay_steps + 8))
+def with_levers(circuit: Circuit[DelayedResponseParameters]) -> Circuit:
+    return in_its_world(circuit).with_parts(Wire(arena.OVER, "memory.inhibition"))
 
-    def train(states: list[State], **lesion: float) -> tuple[list[Array], list[State]]:
-        blocks = []
-        for task in _tasks(p.delay_steps):
-            assert task.features is not None
-            shown = arena.settings(task) | {"senses.w": task.features.ravel()} | lesion
-            outcomes = lab.run(states, lab.episodes(p.trials, set=shown, each_step=[DOPAMINE]))
-            states = outcomes.states
-            burst = (
-                outcomes.per_step(DOPAMINE)[..., 0] * outcomes.parameter("dopamine_gain")[..., None]
-            )
-            burst -= outcomes.parameter("dopamine_baseline")[..., None]
-            last = outcomes.per_trial(STEPS).astype(int)
-            at_reward = np.take_along_axis(burst, last, axis=2)[..., 0]
-            blocks.append([outcomes.per_trial(RETURN)[..., 0], burst[..., 0], at_reward])
-        return list(np.concatenate(blocks, axis=-1)), states
 
-    (correct, at_cue, at_reward), states = train(start)
-    forgetful = train(setup.other_groups(lab.simulator, start), **{"memory.intact": 0.0})[0][0]
+def experiment(naive: Cohort[DelayedResponseParameters]) -> xr.Dataset:
+    p, world = naive.parameters, world_of(naive.parameters)
+    stages = zip(levers.STAGES, _tasks(p.delay_steps), strict=True)
+    trials = [world.episode(stage, task) * p.trials for stage, task in stages]
+    record: dict[str, Final | Trace] = {
+        "correct": Final(RETURN),
+        "steps": Final(STEPS),
+        "dopamine": Trace(DOPAMINE, cells=[0]),
+    }
+    groups = naive.adapted(with_levers).split(memory={"intact": None, "lost": {"memory.intact": 0}})
+    training = groups.run(trials, record, every=p.td_step)
+    training.cohort.sel(memory="intact").keep("the intact group", schedule_restarts=True)
+
+    gain, rest = (training.parameter(f"dopamine_{it}") for it in ("gain", "baseline"))
+    burst = (training["dopamine"] * gain - rest).sel(memory="intact").values
+    last = training["steps"].sel(memory="intact").values.astype(int)
+    at_reward = np.take_along_axis(burst, last[..., None], axis=2)[..., 0]
+    correct, forgetful = training.values("correct").astype(int).swapaxes(0, 1)
     course = ("subject", "trial")
-    data = xr.Dataset(
+    return xr.Dataset(
         {
             "stage": ("trial", np.repeat(levers.STAGES, p.trials)),
-            "correct": (course, correct.astype(int)),
-            "correct_without_memory": (course, forgetful.astype(int)),
-            "cue_response": (course, at_cue, HZ),
+            "correct": (course, correct),
+            "correct_without_memory": (course, forgetful),
+            "cue_response": (course, burst[..., 0], HZ),
             "reward_response": (course, np.where(correct > 0, at_reward, np.nan), HZ),
         },
         coords={"trial": 1 + np.arange(3 * p.trials)},
     )
-    return Findings(data, states, setup.continuation("the intact group", schedule_restarts=True))
 
 
 def claims(data: xr.Dataset) -> list[Claim]:
@@ -144,7 +143,7 @@ def claims(data: xr.Dataset) -> list[Claim]:
 protocol = Protocol(
     "delayed-response",
     DelayedResponseParameters,
-    {"rate": {"dt": 500 * ms}},
+    presets={"rate": {"dt": 500 * ms}},
     circuit=circuit,
     experiment=experiment,
     claims=claims,

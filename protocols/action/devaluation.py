@@ -5,48 +5,51 @@ sickening for some, and pressing is tested with no food (Yin, Knowlton & Ballein
 """
 
 from functools import cache, partial
-from itertools import product
 
-import numpy as np
 import xarray as xr
 from brian2 import second
 
-from triloop.core.claims import Claim, mean_within
-from triloop.core.errors import InputError
-from triloop.core.parameters import OURS, parameter
-from triloop.core.protocol import NO_LEARNING, NO_LEARNING_CONTROL, Control, Protocol
-from triloop.core.state import Array, State
-from triloop.core.units import Duration, Number
-from triloop.figures.devaluation import draw
-from triloop.protocols.action.lab import (
-    ACTION,
-    STATE,
-    DecisionParameters,
-    Lab,
-    circuit_of,
+from triloop.experiment import (
+    NO_LEARNING,
+    NO_LEARNING_CONTROL,
+    OURS,
+    Claim,
+    Cohort,
+    Control,
+    Duration,
+    InputError,
+    Number,
+    Protocol,
+    Recording,
+    Trace,
+    TrialCount,
+    mean_within,
+    parameter,
+    side_by_side,
 )
-from triloop.protocols.outcomes import Outcomes
-from triloop.protocols.setup import Findings, Setup
-from triloop.tasks import arena
-from triloop.tasks.decisions import DecisionTask
-from triloop.tasks.levers import EAT, FOOD, PRESS, interval_schedule
+from triloop.figures.action.devaluation import draw
+from triloop.protocols.action.common import DecisionParameters, circuit_of, in_its_world, world_of
+from triloop.tasks.action import arena
+from triloop.tasks.action.decisions import DecisionTask
+from triloop.tasks.action.levers import EAT, FOOD, PRESS, interval_schedule
+from triloop.tasks.action.world import ACTION, STATE
 
 YIN = "Yin, Knowlton & Balleine (2004)"
 MINUTE = 60 * second
 LESIONS: dict[str, dict[str, float]] = {"sham": {}, "dorsolateral": {"dorsolateral.intact": 0}}
-OUTCOMES, TRAINING = ["valued", "devalued"], ["brief", "extended"]
+OUTCOMES = ["valued", "devalued"]
 MOST_DECISIONS = 10**6
-SHARE = "arbiter.share"
+LEVER = {"action": Trace(ACTION), "state": Trace(STATE)}
 
 
 class DevaluationParameters(DecisionParameters):
-    trials: int = parameter(40, "sessions of extended training", OURS, ge=1)
-    brief_trials: int = parameter(1, "sessions of brief training", OURS, ge=1)
+    trials: TrialCount = parameter(40, "sessions of extended training", OURS, ge=1)
+    brief_trials: TrialCount = parameter(1, "sessions of brief training", OURS, ge=1)
     session: Duration = parameter(30 * MINUTE, "length of one", OURS)
     interval: Duration = parameter(30 * second, "mean time until the lever is armed", OURS)
     effort: Number = parameter(0.02, "cost of a press, where food is worth 1", OURS, ge=0)
     sickness: Number = parameter(1.0, "cost of eating devalued food", OURS, ge=0)
-    meals: int = parameter(400, "portions offered away from the lever", OURS, ge=1)
+    meals: TrialCount = parameter(400, "portions offered away from the lever", OURS, ge=1)
     test: Duration = parameter(5 * MINUTE, "length of the test in extinction", OURS)
 
     def decision_task(self) -> DecisionTask:
@@ -73,62 +76,46 @@ class DevaluationParameters(DecisionParameters):
 _schedule = cache(interval_schedule)
 
 
-def experiment(setup: Setup) -> Findings:
-    p = setup.parameters
-    sessions = max(p.trials, p.brief_trials)
-    lab, start = Lab.start(setup, recorded=3 * (sessions * p.steps(p.session) + 2 * p.meals))
-    naive = setup.other_groups(lab.simulator, start)
-    watched = (ACTION, STATE, SHARE)
-    per_minute = float(MINUTE / p.td_step)
+def experiment(naive: Cohort[DevaluationParameters]) -> xr.Dataset:
+    p, world = naive.parameters, world_of(naive.parameters)
+    per_minute, session = float(MINUTE / p.td_step), world.episode("training")
+    in_the_cage = {arena.OPENING: arena.opening_in(world.task, FOOD)}
+    meals = {
+        outcome: world.episode("meal", p.schedule(food=food), steps=1, set=in_the_cage) * p.meals
+        for outcome, food in zip(OUTCOMES, (1, -p.sickness), strict=True)
+    }
+    test = world.episode("test", p.schedule(armed=False), steps=p.steps(p.test))
 
-    def pressing(outcomes: Outcomes) -> Array:
-        action, state = (outcomes.per_step(name)[..., 0] for name in (ACTION, STATE))
-        pressed = (action == PRESS) & (state != FOOD)
-        return np.asarray(per_minute * pressed[..., :-1].mean(axis=-1))
+    def pressing(recording: Recording) -> xr.DataArray:
+        pressed = (recording["action"] == PRESS) & (recording["state"] != FOOD)
+        presses = per_minute * pressed.isel(time=slice(-1)).mean("time")
+        return presses.drop_vars("kind").assign_attrs(units="1/min")
 
-    def devalue_and_test(states: list[State], food: float) -> tuple[Array, Array]:
-        cage = arena.settings(p.schedule(food=food))
-        cage[arena.OPENING] = arena.opening_in(lab.task, FOOD)
-        fed = lab.run(states, lab.episodes(p.meals, steps=1, set=cage, each_step=[ACTION]))
-        eaten = (fed.per_step(ACTION)[:, -(p.meals // 4 or 1) :, 0, 0] == EAT).mean(axis=1)
-        empty = arena.settings(p.schedule(armed=False))
-        test = lab.episodes(1, steps=p.steps(p.test), set=empty, each_step=watched)
-        return pressing(lab.run(fed.states, test))[:, 0], eaten
+    rats = naive.adapted(in_its_world).split(lesion=LESIONS)
+    record = LEVER | {"share": Trace("arbiter.share")}
+    extended = rats.run(session * p.trials, record, every=p.td_step)
+    extended.cohort.sel(lesion="sham").keep("the shams' extended training")
+    brief = rats.as_controls().run(session * p.brief_trials)
+    trained = side_by_side(training={"brief": brief.cohort, "extended": extended.cohort})
+    fed = trained.split(outcome=OUTCOMES).run(meals, {"action": Trace(ACTION)}, every=p.td_step)
+    tested = fed.cohort.run(test, LEVER, every=p.td_step)
 
-    tests, courses, shares, kept = [], [], [], start
-    for lesion, training in product(LESIONS, TRAINING):
-        count = p.trials if training == "extended" else p.brief_trials
-        is_saved = (lesion, training) == ("sham", "extended")
-        states = start if is_saved else [state.with_values(LESIONS[lesion]) for state in naive]
-        trained = lab.run(states, lab.episodes(count, each_step=watched, label="training"))
-        tests.append([devalue_and_test(trained.states, food) for food in (1, -p.sickness)])
-        if training == "extended":
-            courses.append(pressing(trained))
-            at_lever = trained.per_step(STATE)[..., 0] != FOOD
-            shares.append(trained.per_step(SHARE)[..., 0].mean(axis=-1, where=at_lever))
-            kept = trained.states if is_saved else kept
-
-    table: Array = np.array(tests).reshape((2, 2, 2, 2, -1))
-    groups, course = ("lesion", "training", "outcome", "subject"), ("lesion", "subject", "trial")
+    eaten = fed["action"].isel(trial=slice(-(p.meals // 4 or 1), None), time=0, drop=True) == EAT
+    at_lever = extended.values("state") != FOOD
+    presses = pressing(extended)
     data = xr.Dataset(
         {
-            "test_presses": (groups, table[:, :, :, 0], {"units": "1/min"}),
-            "eaten": (groups, table[:, :, :, 1]),
-            "presses": (course, courses, {"units": "1/min"}),
-            "planner_share": (course, shares),
-        },
-        coords={
-            "lesion": list(LESIONS),
-            "training": TRAINING,
-            "outcome": OUTCOMES,
-            "trial": 1 + np.arange(p.trials),
-        },
+            "test_presses": pressing(tested).squeeze("trial", drop=True),
+            "eaten": eaten.mean("trial"),
+            "presses": presses,
+            "planner_share": (presses.dims, extended.values("share").mean(axis=-1, where=at_lever)),
+        }
     )
-    return Findings(data, kept, setup.continuation("the shams' extended training"))
+    return data.transpose("subject", "lesion", ...)
 
 
 def claims(data: xr.Dataset) -> list[Claim]:
-    claim = partial(Claim.of, source=YIN, control=NO_LEARNING)
+    claim = partial(Claim.of, source=YIN, control=NO_LEARNING, tolerates=())
     valued, devalued = data.test_presses.transpose("outcome", ...)
     kept = devalued / valued.where(valued > 0)
     habit = kept.sel(lesion="sham", training="extended")
@@ -164,7 +151,7 @@ def claims(data: xr.Dataset) -> list[Claim]:
 protocol = Protocol(
     "devaluation",
     DevaluationParameters,
-    {
+    presets={
         "rate": {
             "dt": 2 * second,
             "arbiter": "reliability",

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from triloop.core.state import Array
+from triloop.experiment import Array
 
 CASES = ["rewarded, common", "rewarded, rare", "unrewarded, common", "unrewarded, rare"]
 TERMS = ["reward", "transition", "reward × transition"]

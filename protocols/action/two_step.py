@@ -12,29 +12,35 @@ import numpy as np
 import xarray as xr
 from brian2 import second
 
-from triloop.circuits import Circuit, Pathway, Population, Wire
-from triloop.circuits.wiring import one_to_one, pairs
-from triloop.core.claims import Claim, mean_within
-from triloop.core.errors import InputError
-from triloop.core.parameters import OURS, parameter
-from triloop.core.protocol import NO_LEARNING, NO_LEARNING_CONTROL, Control, Protocol
-from triloop.core.state import Array, State
-from triloop.core.units import Number
-from triloop.figures.two_step import draw
-from triloop.protocols.action import stay_analysis
-from triloop.protocols.action.lab import (
-    ACTION,
-    DOPAMINE,
-    RETURN,
-    STATE,
-    DecisionParameters,
-    Lab,
-    circuit_of,
+from triloop.circuits import Anatomy, Circuit, Pathway, Population, Wire, one_to_one, pairs
+from triloop.experiment import (
+    HZ,
+    NO_LEARNING,
+    NO_LEARNING_CONTROL,
+    OURS,
+    Array,
+    Auto,
+    ByTrial,
+    Claim,
+    Cohort,
+    Control,
+    Final,
+    InputError,
+    Number,
+    Protocol,
+    Recording,
+    Trace,
+    TrialCount,
+    each_its_own,
+    mean_within,
+    parameter,
 )
-from triloop.protocols.outcomes import Outcomes
-from triloop.protocols.setup import HZ, Findings, Setup
-from triloop.tasks import arena, levers
-from triloop.tasks.decisions import DecisionTask
+from triloop.figures.action.two_step import draw
+from triloop.protocols.action import stay_analysis
+from triloop.protocols.action.common import DecisionParameters, circuit_of, in_its_world, world_of
+from triloop.tasks.action import arena, levers
+from triloop.tasks.action.decisions import DecisionTask
+from triloop.tasks.action.world import ACTION, DOPAMINE, RETURN, STATE
 
 DAW = "Daw et al. (2011)"
 LEARNERS: dict[str, dict[str, Any]] = {
@@ -54,8 +60,10 @@ PEOPLE = [0.746, 0.701, 0.628, 0.684]
 
 
 class TwoStepParameters(DecisionParameters):
-    trials: int = parameter(201, "of two choices each", DAW, ge=2)
-    practice: int = parameter(50, "earlier trials with no reward, for the transitions", OURS, ge=0)
+    trials: TrialCount = parameter(201, "of two choices each", DAW, ge=2)
+    practice: TrialCount = parameter(
+        50, "earlier trials with no reward, for the transitions", OURS, ge=0
+    )
     common: Number = parameter(0.7, "chance of the common transition", DAW, gt=0, lt=1)
     drift: Number = parameter(0.025, "SD of a step of each reward's chance", DAW, ge=0)
     w: Number = parameter(0.39, "the planner's share of control", DAW, ge=0, le=1)
@@ -65,7 +73,7 @@ class TwoStepParameters(DecisionParameters):
     outcome_rate: Number = parameter(0.42, "α₂, of the second's", DAW, ge=0, le=1)
     trace_decay: Number = parameter(0.57, "λ", DAW, ge=0, le=1)
     perseveration: Number = parameter(0.11, "bonus for the last first choice", DAW)
-    habit_gain: Number | None = parameter(None, "auto is first_gain", OURS, ge=0)  # type: ignore[assignment]
+    habit_gain: Auto[Number] = parameter(None, "auto is first_gain", OURS, ge=0)
 
     def decision_task(self) -> DecisionTask:
         return _task(self.common)
@@ -87,11 +95,11 @@ class TwoStepParameters(DecisionParameters):
 _task = cache(levers.two_step)
 
 
-def circuit(parameters: TwoStepParameters) -> Circuit:
+def circuit(parameters: TwoStepParameters) -> Circuit[TwoStepParameters]:
     return Circuit(parameters, _anatomy)
 
 
-def _anatomy(p: Any) -> Any:
+def _anatomy(p: TwoStepParameters) -> Anatomy:
     """The second choice has its own temperature and learning rate, and the first perseverates."""
     at_first = np.zeros(2, int)
     last_choice = Population(
@@ -130,52 +138,58 @@ def _anatomy(p: Any) -> Any:
         )
     )
     for name in ("cortex_go", "cortex_nogo"):
-        rule: Any = made.pathways[name].rule
+        rule = made.pathways[name].rule
+        assert rule
         made = made.with_rule(name, replace(rule, pre="taught"))
     return made.anatomy
 
 
-def experiment(setup: Setup) -> Findings:
-    p = setup.parameters
-    lab, states = Lab.start(setup, recorded=40 * (p.practice + p.trials))
-    done = max(states[0].trials_done - p.practice, 0)
-    paying = np.zeros((setup.subjects, p.practice + p.trials, lab.task.state.size))
-    for own, rng in zip(paying, setup.generators("drift", from_birth=True), strict=True):
-        own[p.practice :] = levers.drifting_chances(rng, done + p.trials, p.drift)[done:]
-    paying = arena.with_openings(lab.task, paying, 1)
+def experiment(naive: Cohort[TwoStepParameters]) -> xr.Dataset:
+    p, world = naive.parameters, world_of(naive.parameters)
+    hybrids = naive.adapted(in_its_world)
+    done = hybrids.subjects[0].trials_done
+    played_before = max(done - p.practice, 0)
+    unpaid = {arena.CHANCE: arena.with_openings(world.task, 0, 1)}
+    practice = world.episode("practice", set=unpaid) * p.practice
+    games = []
+    for subject in hybrids.subjects:
+        rng = subject.random("drift", renewed="never")
+        chances = levers.drifting_chances(rng, played_before + p.trials, p.drift)[played_before:]
+        paid = {arena.CHANCE: ByTrial(arena.with_openings(world.task, chances, 1))}
+        games.append(world.episode("game", set=paid))
+    record: dict[str, Trace | Final] = {
+        "choice": Trace(ACTION),
+        "place": Trace(STATE),
+        "dopamine": Trace(DOPAMINE),
+        "reward": Final(RETURN),
+    }
 
-    def play(
-        lab: Lab, states: list[State], practice: int = p.practice
-    ) -> tuple[dict[str, Array], Outcomes]:
-        chances = paying[:, p.practice - practice :]
-        watched = [ACTION, STATE, DOPAMINE]
-        phase = lab.episodes(practice + p.trials, each_step=watched, each_trial=[RETURN])
-        outcomes = lab.run(states, [replace(phase, vary={arena.CHANCE: c}) for c in chances])
-        choices, places, dopamine = (
-            outcomes.per_step(name)[:, practice:, :, 0] for name in watched
-        )
-        choices, reached = choices.astype(np.int8), places[..., 1].astype(np.int8) - 1
+    def play(people: Cohort[TwoStepParameters], has_practised: bool = False) -> Recording:
+        people = people if has_practised else people.run(practice).cohort
+        return people.run(each_its_own(games), record)
+
+    def observed(recording: Recording) -> dict[str, Array]:
+        first, then = (recording.values("choice")[..., k].astype(np.int8) for k in (0, 1))
+        reached = recording.values("place")[..., 1].astype(np.int8) - 1
         return {
-            "choice": choices[..., 0],
-            "common": (reached == choices[..., 0]).astype(np.int8),
+            "choice": first,
+            "common": (reached == first).astype(np.int8),
             "second_state": reached,
-            "second_choice": choices[..., 1],
-            "reward": outcomes.per_trial(RETURN)[:, practice:, 0].astype(np.int8),
-            "dopamine": dopamine[..., 1],
-        }, outcomes
+            "second_choice": then,
+            "reward": recording.values("reward").astype(np.int8),
+        }
 
-    played, hybrid = play(lab, states, 0 if states[0].trials_done else p.practice)
-    learners = [played] + [
-        play(*Lab.fresh(setup, setup.circuit.as_group(name, **changes)))[0]
-        for name, changes in list(LEARNERS.items())[1:]
-    ]
+    hybrid = play(hybrids, has_practised=done > 0)
+    hybrid.cohort.keep("the hybrid")
+    played, signal = observed(hybrid), hybrid.values("dopamine")[..., 1]
+    others = (hybrids.variant(name, **changes) for name, changes in list(LEARNERS.items())[1:])
+    learners = [played, *(observed(play(people)) for people in others)]
     stays, terms = zip(*map(stay_analysis.stays, learners), strict=True)
-    signal = played.pop("dopamine")
-    rates = {name: hybrid.parameter(name)[:, -p.trials :] for name in stay_analysis.RATES}
+    rates = {name: hybrid.parameter(name).values for name in stay_analysis.RATES}
     parts = stay_analysis.error_parts(played, signal, p.common, rates)
-    dopamine = signal * hybrid.parameter("dopamine_gain")[:, -p.trials :]
+    dopamine = signal * hybrid.parameter("dopamine_gain").values
     course = ("subject", "trial")
-    data = xr.Dataset(
+    return xr.Dataset(
         {
             **{name: (course, values) for name, values in played.items()},
             "transition_dopamine": (("subject", "transition"), dopamine, HZ),
@@ -196,7 +210,6 @@ def experiment(setup: Setup) -> Findings:
             "part": ["model-free", "model-based"],
         },
     )
-    return Findings(data, hybrid.states, setup.continuation("the hybrid"))
 
 
 def claims(data: xr.Dataset) -> list[Claim]:
@@ -248,7 +261,7 @@ def claims(data: xr.Dataset) -> list[Claim]:
 protocol = Protocol(
     "two-step",
     TwoStepParameters,
-    {
+    presets={
         "rate": {
             "dt": 1 * second,
             "habit": "values",

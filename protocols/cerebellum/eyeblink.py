@@ -1,6 +1,5 @@
 """A cue that predicts a puff of air comes to pause Purkinje cells, and so to close the eye."""
 
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -9,47 +8,68 @@ import xarray as xr
 from brian2 import ms
 
 from triloop.circuits import Circuit, Pathway
-from triloop.core.claims import Claim, mean_within
-from triloop.core.errors import InputError
-from triloop.core.parameters import OURS, parameter
-from triloop.core.protocol import NO_LEARNING, Control
-from triloop.core.state import Array, State
-from triloop.core.units import TIME, Duration, Number
-from triloop.engine import Phase
-from triloop.figures.eyeblink import draw
-from triloop.protocols.cerebellum.rig import (
+from triloop.experiment import (
+    NO_LEARNING,
+    OURS,
+    Auto,
+    Claim,
+    Cohort,
+    Control,
+    Duration,
+    InputError,
+    Number,
+    Pulse,
+    Rate,
+    Schedule,
+    Trace,
+    Trial,
+    TrialCount,
+    as_text,
+    in_ms,
+    mean_within,
+    parameter,
+)
+from triloop.figures.cerebellum.eyeblink import draw
+from triloop.protocols.cerebellum.common import (
     NO_OLIVE,
     TOLERATED,
+    UNSAVED,
     Delay,
     ExperimentParameters,
-    Grid,
     cerebellar_protocol,
     cue_pattern,
-    delayed,
-    to_save,
+    sampling,
 )
-from triloop.protocols.outcomes import Outcomes
-from triloop.protocols.runner import Runner
-from triloop.protocols.setup import HZ, MS, Findings, Setup
-from triloop.tasks.eyelid import eyelid
+from triloop.tasks.cerebellum.eye import delayed
+from triloop.tasks.cerebellum.eyelid import eyelid
 
 MEDINA = "Medina & Mauk (2000)"
 JIRENHED = "Jirenhed, Bengtsson & Hesslow (2007)"
 PHASES = ("acquisition", "extinction", "relearning")
 PROBES = 6
-SAMPLE_MS = 10
+SAMPLE = 10 * ms
 BEFORE_MS = 200
 GRANULES_SHOWN = 2000
 SMOOTHING = 5
-"""Trials, for a learning curve."""
+"""The trials over which a learning curve is smoothed."""
+GROUPS = {"paired": None, "unpaired": None, "olive lesioned": {"olive.intact": 0}}
+RECORD: dict[str, Trace | Rate] = {
+    "closure": Trace("eyelid.closure"),
+    "simple": Rate("purkinje"),
+    "complex": Rate("dendrite"),
+}
 
 
 class EyeblinkParameters(ExperimentParameters):
     isi: Duration = parameter(500 * ms, "from the start of the cue to the puff", MEDINA)
-    trials: int = parameter(60, "paired trials of acquisition", OURS, ge=1)
-    extinction_trials: int | None = parameter(None, "cue alone; auto is 2 × trials", OURS, ge=0)
-    relearning_trials: int | None = parameter(None, "paired again; auto is trials/2", OURS, ge=0)
-    repeats: int = parameter(3, "cue-alone trials that a probe averages", OURS, ge=1)
+    trials: TrialCount = parameter(60, "paired trials of acquisition", OURS, ge=1)
+    extinction_trials: Auto[TrialCount] = parameter(
+        None, "cue alone; auto is 2 × trials", OURS, ge=0
+    )
+    relearning_trials: Auto[TrialCount] = parameter(
+        None, "paired again; auto is trials/2", OURS, ge=0
+    )
+    repeats: TrialCount = parameter(3, "cue-alone trials that a probe averages", OURS, ge=1)
     cue_share: Number = parameter(0.1, "of the mossy fibres", OURS, ge=0, le=1)
     puff: Number = parameter(400.0, "its strength, as an error", OURS, ge=0)
     puff_duration: Duration = parameter(20 * ms, "its length", OURS)
@@ -65,19 +85,13 @@ class EyeblinkParameters(ExperimentParameters):
     def check(self) -> None:
         super().check()
         if not 20 * ms <= self.isi <= 5000 * ms:
-            raise InputError(f"isi must be from 20ms to 5s, got {TIME.format(self.isi)}.")
+            raise InputError(f"isi must be from 20ms to 5s, got {as_text(self.isi)}.")
         if self.puff_duration < self.dt:
             raise InputError("puff_duration must be at least dt.")
 
 
-def trial_grid(p: Any) -> Grid:
-    """The cue stays on to the end, so that nothing but its start tells the time."""
-    return Grid.of(p.dt, SAMPLE_MS, BEFORE_MS, 1.4 * TIME.number(p.isi) + 200)
-
-
-def with_task(circuit: Circuit) -> Circuit:
-    p: Any = circuit.resolved
-    grid, isi = trial_grid(p), TIME.number(p.isi)
+def with_eyelid(circuit: Circuit[EyeblinkParameters]) -> Circuit:
+    p = circuit.resolved
     lid = eyelid(
         gain=p.lid_gain,
         threshold=p.lid_threshold,
@@ -85,125 +99,75 @@ def with_task(circuit: Circuit) -> Circuit:
         covering=p.lid_covering,
         tau=p.tau_lid,
     )
-    return (
-        circuit.with_parts(
-            lid,
-            Pathway("motor", "output", "eyelid.command", 1 / p.microzones),
-            *delayed(
-                "eyelid",
-                p.puff_delay / p.dt,
-                {"trigeminal": ("olive.error", p.purkinje_cells)},
-                restarts=True,
-            ),
-        )
-        .stimulate("mossy.input", cue_pattern(p), grid.at(0), name="cue")
-        .stimulate("eyelid.puff", p.puff, grid.at(isi), grid.at(isi) + p.puff_duration, "air")
+    trigeminal = {"trigeminal": ("olive.error", p.purkinje_cells)}
+    return circuit.with_parts(
+        lid,
+        Pathway("motor", "output", "eyelid.command", 1 / p.microzones),
+        *delayed("eyelid", p.puff_delay / p.dt, trigeminal, restarts=True),
     )
 
 
-@dataclass(frozen=True)
-class Chamber:
-    p: Any
-    grid: Grid
-    simulator: Runner
-    switches: list[str]
-    """The variables that turn learning on."""
-
-    def run(self, states: list[State], kinds: str, label: str, *more: str) -> Outcomes:
-        """A trial for each letter: Paired, Cue alone, Air alone, or a Test without learning."""
-        kind = np.array(list(kinds), str)
-        vary = {
-            "mossy.cue_amplitude": np.outer(kind != "A", cue_pattern(self.p)),
-            "eyelid.air_amplitude": self.p.puff * np.isin(kind, ("P", "A")),
-            **dict.fromkeys(self.switches, 1.0 * (kind != "T")),
-        }
-        phase = Phase(
-            kind.size,
-            self.grid.duration,
-            vary=vary,
-            each_step=["eyelid.closure", "purkinje.spikes", "dendrite.spikes", *more],
-            stride=self.grid.stride,
-            label=label,
-        )
-        return self.simulator.run(states, phase)
-
-    def traces(self, outcomes: Outcomes) -> tuple[Array, Array]:
-        """The lid's closure and the Purkinje cells' mean rate, by subject, trial and time."""
-        closure = self.grid.values(outcomes, "eyelid.closure")[..., 0]
-        return closure, self.grid.rates(outcomes, "purkinje").mean(-1)
-
-    def tested(self, states: list[State], kinds: str, label: str) -> list[Array]:
-        """The traces of a probe that follows these trials."""
-        outcomes = self.run(states, kinds + "T" * self.p.repeats, label)
-        return [trace[:, len(kinds) :].mean(1) for trace in self.traces(outcomes)]
-
-
-def experiment(setup: Setup) -> Findings:
-    p: Any = setup.parameters
-    grid, isi = trial_grid(p), TIME.number(p.isi)
-    most_trials = 2 * p.trials + PROBES * p.repeats + p.extinction_trials + p.relearning_trials
-    recorded = grid.samples * max(3 * p.purkinje_cells * most_trials, p.granule_cells)
-    simulator, start = setup.start(with_task(setup.circuit), recorded)
-    chamber = Chamber(p, grid, simulator, list(setup.circuit.learning_off()))
-
+def experiment(naive: Cohort[EyeblinkParameters]) -> xr.Dataset:
+    p = naive.parameters
+    every, window = sampling(p.dt, SAMPLE, -BEFORE_MS * ms, 1.4 * p.isi + 200 * ms)
+    # The CS stays on to the end, so that nothing but its start tells the time.
+    cs = Pulse("mossy.input", cue_pattern(p.mossy_fibres, p.cue_share))
+    us = Pulse("eyelid.puff", p.puff, p.isi, p.puff_duration)
+    trial = partial(Trial, window=window)
+    paired, cs_alone, us_alone = trial("paired", cs, us), trial("CS", cs), trial("US", us)
+    probe, test = (trial(kind, cs, learning=False) for kind in ("probe", "test"))
     probed_after = np.unique(np.linspace(0, p.trials, PROBES).round().astype(int))
-    kinds = "".join("P" * block + "T" * p.repeats for block in np.diff(probed_after, prepend=0))
-    acquisition = chamber.run(start, kinds, "acquisition")
-    trained = acquisition.states
-    later = "C" * p.extinction_trials + "P" * p.relearning_trials
-    blocks = [acquisition] + ([chamber.run(trained, later, "extinction")] if later else [])
-    is_probe = np.array(list(kinds + later)) == "T"
-    closure, rate = np.concatenate([chamber.traces(block) for block in blocks], axis=2)
-    complex_rate = np.hstack([grid.rates(block, "dendrite").mean(-1) for block in blocks])
+    *blocks, last = np.diff(probed_after, prepend=0)
 
-    def probes(trace: Array) -> Array:
-        return trace[:, is_probe].reshape(len(start), -1, p.repeats, grid.times.size).mean(2)
-
-    others = setup.other_groups(simulator, start)
-    lesioned = [state.with_values({"olive.intact": 0}) for state in others]
-    groups = {
-        "paired": [probes(closure)[:, -1], probes(rate)[:, -1]],
-        "unpaired": chamber.tested(others, "AC" * p.trials, "unpaired"),
-        "olive lesioned": chamber.tested(lesioned, "P" * p.trials, "olive lesioned"),
+    groups = naive.adapted(with_eyelid).split(group=GROUPS)
+    schedules: dict[str, Schedule] = {
+        "paired": [*(paired * n + probe * p.repeats for n in blocks), paired * last],
+        "unpaired": (us_alone + cs_alone) * p.trials,
+        "olive lesioned": paired * p.trials,
     }
-    group_closure, group_rate = np.stack(list(groups.values()), axis=2)
-    before_puff = (grid.times < isi) & (grid.times >= isi - grid.width)
-    felt = grid.times - isi - TIME.number(p.puff_delay)
-    after_puff = (felt > 0) & (felt < TIME.number(p.puff_duration) + grid.width)
+    schedules = {group: trials + test * p.repeats for group, trials in schedules.items()}
+    training = groups.run(schedules, RECORD, every=every, label="acquisition")
+    trained = training.cohort.sel(group="paired")
+    trained.keep("the paired group", schedule_restarts=True, without=UNSAVED)
+    extinction = cs_alone * p.extinction_trials + paired * p.relearning_trials
+    later = trained.run(extinction, RECORD, every=every, label="extinction")
+
+    shown = range(0, p.granule_cells, -(-p.granule_cells // GRANULES_SHOWN))
+    granules = {"rate": Rate("granule", cells=shown, dim="granule")}
+    sample = groups.sel(0, group="paired").run(probe, granules, every=every, label="granule cells")
+    data = _summary(p, training.binned, later.binned).assign_coords(probe=probed_after)
+    data["granule_rate"] = sample.binned.rate.squeeze(("subject", "trial"), drop=True).T.variable
+    return data
+
+
+def _summary(p: EyeblinkParameters, training: xr.Dataset, later: xr.Dataset) -> xr.Dataset:
+    tested = training.where(training.kind == "test").mean("trial", keep_attrs=True)
+    own = training.sel(group="paired", drop=True)
+    probes = own.isel(trial=own.kind.isin(["probe", "test"]).values).reset_coords(drop=True)
+    probes = probes.coarsen(trial=p.repeats).construct(trial=("probe", "repeat")).drop_vars("trial")
+    probes = probes.mean("repeat", keep_attrs=True)
+    course = xr.concat([own.isel(trial=(own.kind == "paired").values), later], "trial")
+    course = course.reset_coords(drop=True).assign_coords(
+        trial=1 + np.arange(course.sizes["trial"])
+    )
+
+    isi, width = in_ms(p.isi), float(course.time[1] - course.time[0])
+    felt = course.time.values - isi - in_ms(p.puff_delay)
+    before_puff = course.sel(time=(course.time < isi) & (course.time >= isi - width))
+    after_puff = course.sel(time=(felt > 0) & (felt < in_ms(p.puff_duration) + width))
     counts = [p.trials, p.extinction_trials, p.relearning_trials]
-    by_probe, by_group = (("subject", dim, "time") for dim in ("probe", "group"))
-    by_trial = ("subject", "trial")
-    data = xr.Dataset(
+    return xr.Dataset(
         {
-            "response": (by_probe, probes(closure)),
-            "purkinje_rate": (by_probe, probes(rate), HZ),
-            "group_response": (by_group, group_closure),
-            "group_purkinje_rate": (by_group, group_rate, HZ),
-            "closure": (by_trial, closure[:, ~is_probe][..., before_puff].mean(-1)),
-            "complex_spikes": (
-                by_trial,
-                complex_rate[:, ~is_probe][..., after_puff].sum(-1) * grid.width / 1000,
-            ),
+            "response": probes.closure,
+            "purkinje_rate": probes.simple,
+            "group_response": tested.closure,
+            "group_purkinje_rate": tested.simple,
+            "closure": before_puff.closure.mean("time"),
+            "complex_spikes": after_puff.complex.drop_attrs().sum("time") * width / 1000,
             "phase": ("trial", np.repeat(PHASES, counts)),
-            "granule_rate": (("granule", "time"), _granules(chamber, start[0]), HZ),
-        },
-        coords={
-            "probe": probed_after,
-            "group": list(groups),
-            "trial": 1 + np.arange(sum(counts)),
-            "time": ("time", grid.times, MS),
         },
         attrs={"isi_ms": isi},
     )
-    notes = setup.continuation("the paired group", True) if setup.repeats_experiment else []
-    return Findings(data, [to_save(state) for state in trained], notes)
-
-
-def _granules(chamber: Chamber, state: State) -> Array:
-    """An even sample of one subject's granule cells, in the order of their time constants."""
-    probe = chamber.run([state], "T", "granule cells", "granule.spikes")
-    every = -(-chamber.p.granule_cells // GRANULES_SHOWN)
-    return chamber.grid.rates(probe, "granule")[0, 0, :, ::every].T
 
 
 def _trials_to_reach(curve: xr.DataArray, level: xr.DataArray) -> xr.DataArray:
@@ -281,10 +245,10 @@ def claims(data: xr.Dataset) -> list[Claim]:
 
 protocol = cerebellar_protocol(
     "eyeblink",
+    EyeblinkParameters,
+    experiment,
     controls={"fixed-nucleus": Control("The nucleus keeps its gain.", {"excitability_max": 0})},
     quick={"trials": 10, "repeats": 1},
-    parameters=EyeblinkParameters,
-    experiment=experiment,
     claims=claims,
     figure=draw,
 )

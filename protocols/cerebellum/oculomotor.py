@@ -1,17 +1,13 @@
 """Two microzones that pull the eye in opposite directions, each taught by slip in its own."""
 
-from typing import Any
-
 import numpy as np
 from brian2 import ms
 
-from triloop.circuits import Circuit, Pathway, Population
-from triloop.circuits.cerebellum import microzone_of
-from triloop.circuits.wiring import pairs
-from triloop.core.errors import InputError
-from triloop.core.parameters import OURS, parameter
-from triloop.core.units import Duration
-from triloop.protocols.cerebellum.rig import Delay, ExperimentParameters, delayed
+from triloop.circuits import Circuit, Pathway, Population, pairs
+from triloop.circuits.cerebellum.microcircuit import microzone_of
+from triloop.experiment import OURS, Duration, InputError, parameter
+from triloop.protocols.cerebellum.common import Delay, ExperimentParameters
+from triloop.tasks.cerebellum.eye import delayed
 
 
 class OculomotorParameters(ExperimentParameters):
@@ -25,9 +21,11 @@ class OculomotorParameters(ExperimentParameters):
         super().check()
 
 
-def with_eye(circuit: Circuit, eye: Population, detectors: Population, gain: float) -> Circuit:
+def with_eye(
+    circuit: Circuit[OculomotorParameters], eye: Population, detectors: Population, gain: float
+) -> Circuit:
     """`gain` is the eye's velocity for a difference of 1 between the microzones' outputs."""
-    p: Any = circuit.resolved
+    p = circuit.resolved
     zone = microzone_of(p)
     readers = {"sight": ("eye.seen", 1), "motion": ("pretectum.slip", 2)}
     return circuit.with_parts(

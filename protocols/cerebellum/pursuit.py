@@ -5,30 +5,46 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from brian2 import Hz, ms
+from brian2 import Hz, ms, second
 from scipy.ndimage import uniform_filter1d
 
 from triloop.circuits import Circuit
-from triloop.circuits.cerebellum import microzone_of
-from triloop.core.claims import Claim, Evidence, mean_within
-from triloop.core.parameters import OURS, parameter
-from triloop.core.protocol import NO_LEARNING, Control
-from triloop.core.state import Array, Streams
-from triloop.core.units import Duration, Number
-from triloop.engine import Phase
-from triloop.figures.pursuit import draw
-from triloop.protocols.cerebellum.oculomotor import OculomotorParameters, with_eye
-from triloop.protocols.cerebellum.rig import (
+from triloop.circuits.cerebellum.microcircuit import microzone_of
+from triloop.experiment import (
+    HZ,
+    MS,
+    NO_LEARNING,
+    OURS,
+    Array,
+    ByTrial,
+    Claim,
+    Cohort,
+    Control,
+    Duration,
+    Evidence,
+    Number,
+    Pulse,
+    Rate,
+    Recording,
+    Subject,
+    Trace,
+    Trial,
+    TrialCount,
+    mean_within,
+    parameter,
+)
+from triloop.figures.cerebellum.pursuit import draw
+from triloop.protocols.cerebellum.common import (
     NO_OLIVE,
     TOLERATED,
+    UNSAVED,
     Delay,
-    Grid,
     cerebellar_protocol,
     cue_pattern,
-    to_save,
+    sampling,
 )
-from triloop.protocols.setup import HZ, MS, Findings, Setup
-from triloop.tasks.eye import eye, slip_detectors
+from triloop.protocols.cerebellum.oculomotor import OculomotorParameters, with_eye
+from triloop.tasks.cerebellum.eye import eye, slip_detectors
 
 YANG_2013 = "Yang & Lisberger (2013)"
 YANG_2014 = "Yang & Lisberger (2014)"
@@ -47,8 +63,10 @@ STRATA = 5
 
 
 class PursuitParameters(OculomotorParameters):
-    trials: int = parameter(400, "in which the target turns either way at random", OURS, ge=2)
-    repeated_trials: int = parameter(100, "then, in which it turns one way", YANG_2013, ge=0)
+    trials: TrialCount = parameter(
+        400, "in which the target turns either way at random", OURS, ge=2
+    )
+    repeated_trials: TrialCount = parameter(100, "then, in which it turns one way", YANG_2013, ge=0)
     turn_velocity: Number = parameter(
         30.0, "added by the turn, in degrees a second", YANG_2013, ge=0
     )
@@ -59,60 +77,54 @@ class PursuitParameters(OculomotorParameters):
     eye_gain: Number = parameter(10.0, "degrees a second for an output of 1", OURS, ge=0)
 
 
-def trial_grid(p: Any) -> Grid:
-    return Grid.of(p.dt, 5, -TRIAL[0], TRIAL[1])
-
-
-def with_task(circuit: Circuit) -> Circuit:
+def with_target(circuit: Circuit[PursuitParameters]) -> Circuit:
     """Only the axis of the turn is simulated. Pursuit along the other drives the mossy fibres."""
-    p: Any = circuit.resolved
-    grid = trial_grid(p)
+    p = circuit.resolved
     detectors = slip_detectors(strength=p.slip_strength, saturation=15.0, tau=50 * ms)
-    return (
-        with_eye(circuit, eye(tau=p.tau_eye, feedback=4 * Hz, restarts=True), detectors, p.eye_gain)
-        .stimulate("mossy.input", cue_pattern(p), grid.at(MOTION_START), name="motion_cue")
-        .stimulate("eye.target", p.turn_velocity, grid.at(0), name="turn")
-    )
+    plant = eye(tau=p.tau_eye, feedback=4 * Hz, restarts=True)
+    return with_eye(circuit, plant, detectors, p.eye_gain)
 
 
-def experiment(setup: Setup) -> Findings:
-    p: Any = setup.parameters
-    grid, trials = trial_grid(p), p.trials + p.repeated_trials
-    recorded = 3 * p.purkinje_cells * grid.samples * trials
-    simulator, states = setup.start(with_task(setup.circuit), recorded)
-    directions = np.ones((len(states), trials), int)
-    for row, state in zip(directions, states, strict=True):
+def experiment(naive: Cohort[PursuitParameters]) -> xr.Dataset:
+    p, monkeys = naive.parameters, naive.adapted(with_target)
+    every, window = sampling(p.dt, 5 * ms, TRIAL[0] * ms, TRIAL[1] * ms)
+    pursuit = Pulse("mossy.input", cue_pattern(p.mossy_fibres, p.cue_share), MOTION_START * ms)
+
+    def directions(subject: Subject) -> Array:
         # One stream for all of a subject's trials, so that a continued run takes up its turns.
-        rng, done = Streams(setup.seed, state.streams.subject)("turns from 0"), state.trials_done
-        row[: p.trials] = rng.choice([-1, 1], done + p.trials)[done:]
-    phases = [
-        Phase(
-            trials,
-            grid.duration,
-            vary={"eye.turn_amplitude": p.turn_velocity * row},
-            each_step=[
-                "eye.velocity",
-                "purkinje.spikes",
-                "dendrite.spikes",
-                "dendrite.complex_time",
-            ],
-            stride=grid.stride,
-            label="pursuit",
-        )
-        for row in directions
-    ]
-    outcomes = simulator.run(states, phases)
+        rng, done = subject.random("turns from 0", "with the seed"), subject.trials_done
+        at_random = rng.choice([-1, 1], done + p.trials)[done:]
+        return np.concatenate([at_random, np.ones(p.repeated_trials, int)])
+
+    def turns(subject: Subject) -> Trial:
+        turn = Pulse("eye.target", ByTrial(p.turn_velocity * directions(subject)))
+        return Trial("pursuit", pursuit, turn, window=window)
+
+    record: dict[str, Trace | Rate] = {
+        "velocity": Trace("eye.velocity"),
+        "simple": Rate("purkinje", dim="cell"),
+        "complex": Rate("dendrite", dim="cell"),
+        "complex_time": Trace("dendrite.complex_time", dim="cell", unit=second),
+    }
+    recording = monkeys.run(turns, record, every=every)
+    recording.cohort.keep(without=UNSAVED)
+    if naive.saved and p.repeated_trials and "direction" in naive.saved.data:
+        naive.note("The schedule started again from the random turns, with fresh draws.")
+    return _summary(p, recording, np.array(list(map(directions, monkeys.subjects))))
+
+
+def _summary(p: PursuitParameters, recording: Recording, directions: Array) -> xr.Dataset:
+    binned = recording.binned
+    times, trials = binned.time.values, binned.sizes["trial"]
 
     def during(window: tuple[int, int], values: Array) -> Array:
-        return values[:, :, (grid.times > window[0]) & (grid.times < window[1])]
+        return values[:, :, (times > window[0]) & (times < window[1])]
 
     # Smoothing over 25 ms softens the window's edges, where one spike more or less is 10 Hz.
-    simple = uniform_filter1d(grid.rates(outcomes, "purkinje"), 5, axis=2)
-    velocity = grid.values(outcomes, "eye.velocity")[..., 0]
-    complex_spikes = grid.increments(outcomes, "dendrite.spikes")
+    simple, velocity = uniform_filter1d(binned.simple.values, 5, axis=2), binned.velocity.values
+    complex_spikes = np.round(binned.complex.values * ((times[1] - times[0]) / 1000))
     count = during(COMPLEX, complex_spikes).sum(2)
-    lasted = 1000 * during(COMPLEX, grid.increments(outcomes, "dendrite.complex_time")).sum(2)
-    off_direction = 1 - 2 * microzone_of(p)
+    lasted = 1000 * during(COMPLEX, np.diff(recording.values("complex_time"), axis=2)).sum(2)
     by_trial, by_cell = ("subject", "trial"), ("subject", "trial", "cell")
     data = xr.Dataset(
         {
@@ -121,12 +133,12 @@ def experiment(setup: Setup) -> Findings:
             "eye_velocity": (by_trial, during(LEARNED, velocity).mean(2), VELOCITY),
             "simple_rate": (by_cell, during(LEARNED, simple).mean(2), HZ),
             "complex_duration": (by_cell, lasted / np.where(count, count, np.nan), MS),
-            "off_direction": ("cell", off_direction),
+            "off_direction": ("cell", 1 - 2 * microzone_of(p)),
         },
         coords={
             "trial": 1 + np.arange(trials),
             "cell": np.arange(p.purkinje_cells),
-            "time": ("time", grid.times, MS),
+            "time": ("time", times, MS),
             "kind": KINDS,
         },
         attrs={"turn_velocity": p.turn_velocity},
@@ -139,14 +151,9 @@ def experiment(setup: Setup) -> Findings:
             velocity[k, random],
             complex_spikes[k, random],
         )
-        for k in range(len(states))
+        for k in range(len(directions))
     ]
-    data = data.merge(xr.concat(analyses, "subject"))
-    restarts = setup.repeats_experiment and p.repeated_trials
-    notes = (
-        ["The schedule started again from the random turns, with fresh draws."] if restarts else []
-    )
-    return Findings(data, list(map(to_save, outcomes.states)), notes)
+    return data.merge(xr.concat(analyses, "subject"))
 
 
 def _mean(values: Array) -> Any:
@@ -280,10 +287,10 @@ def claims(data: xr.Dataset) -> list[Claim]:
 
 protocol = cerebellar_protocol(
     "pursuit",
+    PursuitParameters,
+    experiment,
     controls={UNGRADED: Control("Depression does not depend on duration.", {"graded": False})},
     quick={"trials": 40, "repeated_trials": 10},
-    parameters=PursuitParameters,
-    experiment=experiment,
     claims=claims,
     figure=draw,
 )

@@ -1,29 +1,46 @@
 """The vestibulo-ocular reflex learns a new gain from retinal slip, which comes late."""
 
-from dataclasses import dataclass, replace
 from functools import partial
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 import xarray as xr
 from brian2 import Hz, Quantity, ms
-from pydantic import PlainSerializer, PlainValidator
 
-from triloop.circuits import Circuit, Pathway
-from triloop.circuits.wiring import pairs
-from triloop.core.claims import Claim, mean_within
-from triloop.core.errors import InputError
-from triloop.core.parameters import OURS, parameter
-from triloop.core.protocol import NO_LEARNING, Control
-from triloop.core.state import Array, State
-from triloop.core.units import FREQUENCY, Duration, Frequency, Number
-from triloop.engine import Phase
-from triloop.figures.vor import draw
+from triloop.circuits import Circuit, Pathway, pairs
+from triloop.experiment import (
+    HZ,
+    NO_LEARNING,
+    OURS,
+    Array,
+    Claim,
+    Cohort,
+    Control,
+    Duration,
+    Frequencies,
+    Frequency,
+    InputError,
+    Number,
+    Recording,
+    Trace,
+    Trial,
+    TrialCount,
+    as_text,
+    in_ms,
+    mean_within,
+    parameter,
+    side_by_side,
+)
+from triloop.figures.cerebellum.vor import draw
+from triloop.protocols.cerebellum.common import (
+    TOLERATED,
+    UNSAVED,
+    Delay,
+    cerebellar_protocol,
+    sampling,
+)
 from triloop.protocols.cerebellum.oculomotor import OculomotorParameters, with_eye
-from triloop.protocols.cerebellum.rig import TOLERATED, Delay, Grid, cerebellar_protocol, to_save
-from triloop.protocols.runner import Runner
-from triloop.protocols.setup import HZ, MS, Findings, Setup
-from triloop.tasks.eye import afferent_weights, eye, head, slip_detectors
+from triloop.tasks.cerebellum.eye import afferent_weights, eye, head, slip_detectors
 
 CLOPATH = "Clopath et al. (2014)"
 PORRILL = "Porrill & Dean (2007)"
@@ -33,13 +50,9 @@ FREQUENCY_RANGE = (0.2 * Hz, 10 * Hz)
 LIMIT_HZ = 2.5
 """A delay of 100 ms is a quarter of a cycle here. Beyond it, learning has the wrong sign."""
 
-Frequencies = Annotated[
-    Quantity, PlainValidator(FREQUENCY.parse_list), PlainSerializer(FREQUENCY.format_list)
-]
-
 
 class VorParameters(OculomotorParameters):
-    trials: int = parameter(16, "blocks of 5 s, in each condition", OURS, ge=1)
+    trials: TrialCount = parameter(16, "blocks of 5 s, in each condition", OURS, ge=1)
     frequency: Frequency = parameter(0.6 * Hz, "of the head's turning", CLOPATH)
     gain_up: Number = parameter(2.0, "the gain that leaves no slip; it starts at 1", OURS, gt=1)
     gain_down: Number = parameter(0.25, "the same", OURS, ge=0, lt=1)
@@ -61,16 +74,15 @@ class VorParameters(OculomotorParameters):
         for value in (self.frequency, *self.frequencies):
             if not low <= value <= high:
                 raise InputError(
-                    f"The head can turn at {FREQUENCY.format(low)} to {FREQUENCY.format(high)}, "
-                    f"got {FREQUENCY.format(value)}."
+                    f"The head can turn at {as_text(low)} to {as_text(high)}, got {as_text(value)}."
                 )
         if np.any(np.diff(self.frequencies) <= 0):
             raise InputError("frequencies must be in increasing order.")
 
 
-def with_task(circuit: Circuit) -> Circuit:
+def with_head(circuit: Circuit[VorParameters]) -> Circuit:
     """The brainstem gives a gain of 1. The weight of `scene` is minus the wanted gain."""
-    p: Any = circuit.resolved
+    p = circuit.resolved
     detectors = slip_detectors(strength=p.slip_strength, saturation=p.slip_saturation)
     modulated = round(p.vestibular_share * p.mossy_fibres)
     afferents = afferent_weights(p.mossy_fibres, modulated, p.vestibular_depth)
@@ -86,105 +98,59 @@ def with_task(circuit: Circuit) -> Circuit:
     )
 
 
-@dataclass(frozen=True)
-class Training:
-    """Arrays are by subject and condition."""
-
-    response: Array
-    """Gain and phase as a complex number, by block: a test, the training, and a test."""
-    last_cycles: Array
-    """The velocities of head and eye in the last test."""
-    states: list[State]
+def _turning(frequency: Quantity, gain: float) -> dict[str, Any]:
+    return {"head.frequency": frequency, "scene.w": -gain}
 
 
-def _train(
-    setup: Setup,
-    simulator: Runner,
-    starts: list[list[State]],
-    conditions: list[tuple[Quantity, float]],
-) -> Training:
-    """Each condition is a frequency and a gain, and has its own subjects in `starts`. A test is in
-    the dark, with learning off."""
-    p: Any = setup.parameters
-    grid = _block_grid(p)
-    lit = np.array([0.0, *[1.0] * p.trials, 0.0])
-    vary = {"instruction.w": lit} | dict.fromkeys(setup.circuit.learning_off(), lit)
-    phases = [
-        Phase(
-            lit.size,
-            grid.duration,
-            {"head.frequency": frequency, "scene.w": -gain, "brainstem.w": -1.0},
-            vary,
-            each_step=["head.signal", "eye.velocity"],
-            stride=grid.stride,
-            label="turning",
-        )
-        for frequency, gain in conditions
-    ]
-    # Each condition gets noise of its own.
-    copies = [
-        replace(state, streams=replace(state.streams, copy=k))
-        for subject in zip(*starts, strict=True)
-        for k, state in enumerate(subject)
-    ]
-    outcomes = simulator.run(copies, phases * setup.subjects)
-    signal, velocity = (grid.values(outcomes, key) for key in ("head.signal", "eye.velocity"))
-    regressors = np.concatenate([signal, np.ones_like(velocity)], axis=-1)
-    in_phase, leading, _ = np.moveaxis((np.linalg.pinv(regressors) @ -velocity)[..., 0], -1, 0)
-    shape = (setup.subjects, len(conditions))
-    last = np.stack([signal[:, -1, :, 0], velocity[:, -1, :, 0]], axis=1)
-    return Training(
-        (in_phase + 1j * leading).reshape(*shape, -1),
-        last.reshape(*shape, *last.shape[1:]),
-        list(map(to_save, outcomes.states[:: len(conditions)])),
-    )
+def _response(turning: Recording) -> Array:
+    """The eye's gain and phase in each block, as a complex number."""
+    head, eye = turning.binned["head"].values, turning.binned["eye"].values[..., None]
+    regressors = np.concatenate([head, np.ones_like(eye)], axis=-1)
+    in_phase, leading, _ = np.moveaxis((np.linalg.pinv(regressors) @ -eye)[..., 0], -1, 0)
+    return np.asarray(in_phase + 1j * leading)
 
 
-def _block_grid(p: Any) -> Grid:
-    return Grid.of(p.dt, 10, 10, BLOCK_MS - 10)
+def experiment(naive: Cohort[VorParameters]) -> xr.Dataset:
+    p, mice = naive.parameters, naive.adapted(with_head)
+    every, window = sampling(p.dt, 10 * ms, -10 * ms, (BLOCK_MS - 10) * ms)
+    in_the_light = Trial("training", window=window, set={"instruction.w": 1.0})
+    in_the_dark = Trial("test", window=window, set={"instruction.w": 0.0}, learning=False)
+    blocks = [in_the_dark, in_the_light * p.trials, in_the_dark]
+    record = {"head": Trace("head.signal"), "eye": Trace("eye.velocity")}
 
-
-def experiment(setup: Setup) -> Findings:
-    p: Any = setup.parameters
-    grid = _block_grid(p)
-    recorded = 3 * grid.samples * (p.trials + 2) * max(3, len(p.frequencies))
-    simulator, start = setup.start(with_task(setup.circuit), recorded)
     targets = {"gain up": p.gain_up, "gain down": p.gain_down, "reversal": p.gain_reversed}
-    others = setup.other_groups(simulator, start)
-    by_gain = [(p.frequency, gain) for gain in targets.values()]
-    slow = _train(setup, simulator, [start, others, others], by_gain)
-    short = with_task(setup.circuit.as_group("short trace", tau_eligibility=p.tau_short_trace))
-    by_frequency = [(frequency, p.gain_tried) for frequency in p.frequencies]
-    traces = {"matched": simulator, "short": setup.simulator(short)}
-    starts = [others] * len(by_frequency)
-    fast = np.stack([_train(setup, it, starts, by_frequency).response for it in traces.values()], 1)
-    errors = abs(fast - p.gain_tried)
+    by_gain = mice.split(condition={k: _turning(p.frequency, gain) for k, gain in targets.items()})
+    slow = by_gain.with_own_noise().run(blocks, record, every=every, label="turning")
+    slow.cohort.sel(condition="gain up").keep("the condition gain up", without=UNSAVED)
+
+    frequencies = {float(it): _turning(it, p.gain_tried) for it in p.frequencies}
+    by_frequency = mice.as_controls().split(frequency=frequencies).with_own_noise()
+    short = by_frequency.adapted({"tau_eligibility": p.tau_short_trace}, "short trace")
+    by_trace = side_by_side(trace={"matched": by_frequency, "short": short})
+    fast = by_trace.run(blocks, record, every=every, label="turning")
+
+    response, last = _response(slow), slow.binned.isel(trial=-1)
+    errors = abs(_response(fast) - p.gain_tried)
     course = ("subject", "condition", "block")
-    data = xr.Dataset(
+    return xr.Dataset(
         {
             "target_gain": ("condition", list(targets.values())),
-            "gain": (course, abs(slow.response)),
+            "gain": (course, abs(response)),
             # From −90°, so that a reversed response does not flicker between ±180°.
-            "phase": (
-                course,
-                (np.angle(slow.response, deg=True) + 90) % 360 - 90,
-                {"units": "deg"},
-            ),
-            "head_velocity": ("time", slow.last_cycles[0, 0, 0]),
-            "eye_velocity": (("subject", "condition", "time"), slow.last_cycles[:, :, 1]),
+            "phase": (course, (np.angle(response, deg=True) + 90) % 360 - 90, {"units": "deg"}),
+            "head_velocity": ("time", last["head"].values[0, 0, :, 0]),
+            "eye_velocity": last["eye"].variable,
             "slip": (("subject", "trace", "frequency", "block"), errors / (p.gain_tried - 1)),
         },
         coords={
             "condition": list(targets),
             "block": np.arange(p.trials + 2),
-            "trace": list(traces),
-            "frequency": ("frequency", np.asarray(p.frequencies), HZ),
-            "time": ("time", grid.times, MS),
+            "trace": ["matched", "short"],
+            "frequency": ("frequency", list(frequencies), HZ),
+            "time": last.time.variable,
         },
-        attrs={"block_ms": float(grid.duration / ms), "delay_ms": float(p.visual_delay / ms)},
+        attrs={"block_ms": in_ms(window[1] - window[0]), "delay_ms": in_ms(p.visual_delay)},
     )
-    notes = setup.continuation("the condition gain up") if setup.repeats_experiment else []
-    return Findings(data, slow.states, notes)
 
 
 def claims(data: xr.Dataset) -> list[Claim]:
@@ -232,13 +198,13 @@ def claims(data: xr.Dataset) -> list[Claim]:
 
 protocol = cerebellar_protocol(
     "vor",
+    VorParameters,
+    experiment,
     controls={
         NO_DELAY: Control("Slip reaches the olive at once.", {"visual_delay": 0 * ms}),
         SHORT_TRACE: Control("Both traces are short.", {"tau_eligibility": 5 * ms}),
     },
     quick={"trials": 2, "frequencies": [1, 3] * Hz},
-    parameters=VorParameters,
-    experiment=experiment,
     claims=claims,
     figure=draw,
     subjects=2,

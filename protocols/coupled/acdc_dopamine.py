@@ -7,41 +7,47 @@ import xarray as xr
 from brian2 import ms
 
 from triloop.circuits import Circuit
-from triloop.circuits.acdc import anatomy
+from triloop.circuits.acdc.loop import anatomy
 from triloop.circuits.coupled import SPREAD, STRIATAL, acdc_with_critic
-from triloop.core.claims import Claim, mean_within
-from triloop.core.protocol import NO_LEARNING, NO_LEARNING_CONTROL, Control, Protocol
-from triloop.figures.acdc_dopamine import draw
-from triloop.protocols.acdc.lab import Lab
-from triloop.protocols.coupled.rewarded import (
+from triloop.experiment import (
+    MS,
+    NO_LEARNING,
+    NO_LEARNING_CONTROL,
+    PERCENT,
+    Claim,
+    Cohort,
+    Control,
+    Protocol,
+    lesion,
+    mean_within,
+)
+from triloop.figures.coupled.acdc_dopamine import draw
+from triloop.protocols.coupled.common import (
     HYPOTHESIS,
     PRESET,
     RewardedParameters,
     interval_error,
     paying,
 )
-from triloop.protocols.setup import MS, PERCENT, Findings, Setup
+from triloop.tasks.acdc import play, playback, train, with_teacher
 
 TEACHERS = ["dopamine", "raw reward", "delta rule"]
 NEAR_ENOUGH = 10
 """Percent. Exploration alone leaves an error of about half of that."""
 
 
-def experiment(setup: Setup) -> Findings:
-    p = setup.parameters
-    labs = [
-        Lab(setup, paying),
-        Lab(setup, paying, other=setup.circuit.lesion(f"{STRIATAL}pallidum")),
-        Lab(setup, other=setup.circuit.as_group(TEACHERS[2], anatomy)),
-    ]
-    for lab in labs:
-        lab.train()
-    steady = [{SPREAD: 0}, {SPREAD: 0}, {}]
-    played = np.array(
-        [lab.play(settings=s).onsets[:, 0] for lab, s in zip(labs, steady, strict=True)]
-    )
-    history = np.array([lab.history for lab in labs])
-    data = xr.Dataset(
+def experiment(naive: Cohort[RewardedParameters]) -> xr.Dataset:
+    p = naive.parameters
+    without_critic = naive.variant(TEACHERS[1]).adapted(lesion(f"{STRIATAL}pallidum"))
+    alone = naive.variant(TEACHERS[2]).adapted(lambda it: it.as_group(TEACHERS[2], anatomy))
+    groups = [it.adapted(with_teacher).adapted(paying) for it in (naive, without_critic)]
+    trained, courses = zip(*map(train, [*groups, alone.adapted(with_teacher)]), strict=True)
+    trained[0].keep("the group that dopamine teaches")
+    steady = playback(p, set={SPREAD: 0})
+    tests = zip(trained, (steady, steady, playback(p)), strict=True)
+    played = np.array([play(networks, test).onset.values[:, 0] for networks, test in tests])
+    history = np.array([course.onset.values for course in courses])
+    return xr.Dataset(
         {
             "target": ("action", np.round(p.onsets / ms, 6), MS),
             "onset": (("teacher", "subject", "trial", "action"), history, MS),
@@ -55,7 +61,6 @@ def experiment(setup: Setup) -> Findings:
             "action": 1 + np.arange(p.actions),
         },
     )
-    return Findings(data, labs[0].states, setup.continuation("the group that dopamine teaches"))
 
 
 def claims(data: xr.Dataset) -> list[Claim]:
@@ -86,7 +91,7 @@ def claims(data: xr.Dataset) -> list[Claim]:
 protocol = Protocol(
     "acdc-dopamine",
     RewardedParameters,
-    {"robust": PRESET | {"trials": 1000}},
+    presets={"robust": PRESET | {"trials": 1000}},
     circuit=lambda p: Circuit(p, acdc_with_critic),
     experiment=experiment,
     claims=claims,

@@ -10,28 +10,43 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from brian2 import ms
+from brian2 import ms, second
 
-from triloop.circuits import Circuit, Pathway, Wire
-from triloop.circuits.coupled import FIBRES_OF_AN_ACTION, SPREAD, STRIATAL, three_loops
-from triloop.circuits.wiring import pairs
-from triloop.core.claims import Claim, share_at_least
-from triloop.core.parameters import OURS, parameter
-from triloop.core.protocol import NO_LEARNING, NO_LEARNING_CONTROL, Protocol
-from triloop.core.state import Array
-from triloop.core.units import Duration, Number
-from triloop.engine import Phase
-from triloop.figures.three_loops import draw
-from triloop.protocols.acdc.lab import Lab, in_ms
-from triloop.protocols.coupled.rewarded import (
+from triloop.circuits import Circuit, Pathway, Wire, pairs
+from triloop.circuits.coupled import (
+    FIBRES_OF_AN_ACTION,
+    SPREAD,
+    STRIATAL,
+    ThreeLoopParameters,
+    three_loops,
+)
+from triloop.experiment import (
+    MS,
+    NO_LEARNING,
+    NO_LEARNING_CONTROL,
+    OURS,
+    Array,
+    Claim,
+    Cohort,
+    Duration,
+    Final,
+    Number,
+    Protocol,
+    Trace,
+    parameter,
+    share_at_least,
+)
+from triloop.figures.coupled.three_loops import draw
+from triloop.protocols.coupled.common import (
     HYPOTHESIS,
     PRESET,
     RewardedParameters,
     interval_error,
     paying,
 )
-from triloop.protocols.setup import MS, Findings, Setup
-from triloop.tasks.rewarded_sequence import arm
+from triloop.tasks.acdc import playback, train, with_teacher
+from triloop.tasks.acdc.teaching import ONSET
+from triloop.tasks.coupled.rewarded_sequence import arm
 
 LESIONS: dict[str, dict[str, float]] = {
     "none": {},
@@ -39,18 +54,17 @@ LESIONS: dict[str, dict[str, float]] = {
     "striatum": {f"{STRIATAL}release.intact": 0},
     "cerebellum": {"output.intact": 0},
 }
-RIGHT, STRAYED, OFFSET = "referee.right", "hand.strayed", "hand.offset"
+MOVEMENTS = {
+    "right": Final("referee.right", dim="action"),
+    "strayed": Final("hand.strayed", unit=second),
+}
 TEST_TRIALS = 20
 
 
-class ThreeLoopParameters(RewardedParameters):
-    choice_rate: Number = parameter(0.6, "of the actor", OURS, ge=0)
+class MovementParameters(RewardedParameters, ThreeLoopParameters):
     stake: Number = parameter(
         0.3, "share of the reward that a wrong direction loses", OURS, ge=0, le=1
     )
-    cerebellar_dt: Duration = parameter(5 * ms, "time step of the cerebellum and the arm", OURS)
-    granule_cells: int = parameter(400, "number", OURS, ge=1)
-    cerebellar_rate: Number = parameter(0.04, "of the parallel fibres", OURS, ge=0)
     movement: Duration = parameter(350 * ms, "length of one", OURS)
     load: Number = parameter(1.0, "the push at its middle", OURS, gt=0)
     tau_hand: Duration = parameter(30 * ms, "with which the hand gives way", OURS)
@@ -62,8 +76,8 @@ class ThreeLoopParameters(RewardedParameters):
         return super().unused(continued) | dict.fromkeys(delta_rule, "as reward teaches the timing")
 
 
-def in_world(circuit: Circuit) -> Circuit:
-    p: Any = circuit.resolved
+def in_world(circuit: Circuit[MovementParameters]) -> Circuit:
+    p = circuit.resolved
     fibre = np.arange(FIBRES_OF_AN_ACTION * p.actions)
     return paying(circuit, p.stake).with_parts(
         *arm(p.actions, p.movement, p.load, p.tau_hand, p.cerebellar_dt),
@@ -76,61 +90,38 @@ def in_world(circuit: Circuit) -> Circuit:
     )
 
 
-def experiment(setup: Setup) -> Findings:
-    p = setup.parameters
-    lab = Lab(setup, in_world, watched=(RIGHT, STRAYED))
-    lab.add_groups(list(LESIONS.values())[1:])
-    lab.train()
-    stride = round(float(p.cerebellar_dt / p.dt))
-    test = Phase(
-        TEST_TRIALS,
-        p.duration,
-        set={**lab.circuit.learning_off(), "teacher.teaching": 0, SPREAD: 0},
-        each_trial=("teacher.onset", RIGHT, STRAYED),
-        each_step=(OFFSET,),
-        stride=stride,
-        label="testing",
-    )
-    outcomes = lab.simulator.run(lab.states, test)
-    onsets, right, strayed = (outcomes.per_trial(k) for k in test.each_trial)
-    onsets = in_ms(onsets)
-    offset = outcomes.per_step(OFFSET)[..., 0].mean(axis=1)
+def experiment(naive: Cohort[MovementParameters]) -> xr.Dataset:
+    p = naive.parameters
+    groups = naive.adapted(with_teacher).adapted(in_world).split(lesion=LESIONS)
+    trained, course = train(groups, MOVEMENTS)
+    trained.sel(lesion="none").keep("the intact group")
+    record: dict[str, Final | Trace] = {**ONSET, **MOVEMENTS, "offset": Trace("hand.offset")}
+    tests = playback(p, set={SPREAD: 0}) * TEST_TRIALS
+    test = trained.run(tests, record, every=p.cerebellar_dt, label="testing").data
 
-    def measures(onsets: Array, right: Array, strayed: Array) -> dict[str, Array]:
+    def measures(trials: xr.Dataset) -> dict[str, Array]:
         """Those of a movement are NaN in a trial that has none."""
+        onsets = np.where(trials.onset > 0, trials.onset.round(6), np.nan)
         made = np.isfinite(onsets).sum(axis=-1)
         moved = np.where(made, made, np.nan)
         uncorrected = moved * p.load * float(p.movement) / 2
         return {
             "order": (np.diff(onsets, prepend=0) > 0).all(axis=-1) * 1.0,
-            "choice": right.sum(axis=-1) / moved,
+            "choice": trials.right.values.sum(axis=-1) / moved,
             "timing_error": interval_error(onsets, p) * moved / moved,
-            "course_error": 100 * strayed[..., 0] / uncorrected,
+            "course_error": 100 * trials.strayed.values / uncorrected,
         }
 
-    def by_lesion(values: Array) -> Array:
-        return values.reshape(len(LESIONS), setup.subjects, *values.shape[1:])
-
-    courses = measures(lab.history, lab.watched(RIGHT), lab.watched(STRAYED))
-    group = ("lesion", "subject")
-    data = xr.Dataset(
+    group = ("subject", "lesion")
+    return xr.Dataset(
         {
-            **{name: ((*group, "trial"), by_lesion(v)) for name, v in courses.items()},
-            **{
-                f"test_{name}": (group, by_lesion(values.mean(axis=-1)))
-                for name, values in measures(onsets, right, strayed).items()
-            },
-            "offset": ((*group, "time"), by_lesion(offset)),
+            **{name: ((*group, "trial"), values) for name, values in measures(course).items()},
+            **{f"test_{name}": (group, it.mean(axis=-1)) for name, it in measures(test).items()},
+            "offset": test.offset.mean("trial"),
             "target": ("action", np.round(p.onsets / ms, 6), MS),
         },
-        coords={
-            "lesion": list(LESIONS),
-            "trial": 1 + np.arange(p.trials),
-            "time": ("time", float(p.cerebellar_dt / ms) * (1 + np.arange(offset.shape[1])), MS),
-        },
+        coords={"trial": 1 + np.arange(p.trials)},
     )
-    notes = setup.continuation("the intact group") if setup.repeats_experiment else []
-    return Findings(data, lab.states[: setup.subjects], notes)
 
 
 def claims(data: xr.Dataset) -> list[Claim]:
@@ -174,8 +165,8 @@ def claims(data: xr.Dataset) -> list[Claim]:
 
 protocol = Protocol(
     "three-loops",
-    ThreeLoopParameters,
-    {"robust": PRESET | {"targets": [400, 1000, 1450] * ms, "trials": 400}},
+    MovementParameters,
+    presets={"robust": PRESET | {"targets": [400, 1000, 1450] * ms, "trials": 400}},
     circuit=lambda p: Circuit(p, three_loops),
     experiment=experiment,
     claims=claims,

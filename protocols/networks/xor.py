@@ -6,23 +6,33 @@ import numpy as np
 import xarray as xr
 
 from triloop.circuits import Circuit
-from triloop.circuits.layered import anatomy
-from triloop.circuits.layered_parameters import PRESETS, LayeredParameters
-from triloop.core.claims import Claim, mean_within, share_at_least
-from triloop.core.errors import InputError
-from triloop.core.parameters import OURS, parameter
-from triloop.core.protocol import NO_LEARNING, Protocol
-from triloop.figures.xor import draw
-from triloop.protocols.networks.lab import (
+from triloop.circuits.layered.network import anatomy
+from triloop.circuits.layered.parameters import PRESETS, LayeredParameters
+from triloop.experiment import (
+    NO_LEARNING,
+    OURS,
+    Claim,
+    Cohort,
+    Final,
+    InputError,
+    Protocol,
+    TrialCount,
+    mean_within,
+    parameter,
+    share_at_least,
+    side_by_side,
+)
+from triloop.figures.networks.xor import draw
+from triloop.protocols.networks.common import (
     CONTROLS,
     NO_FEEDBACK,
     SQUARED,
     WORST,
-    Group,
     Training,
+    advising_a_lower_rate,
     sampled,
+    tested,
 )
-from triloop.protocols.setup import Findings, Setup
 from triloop.tasks.examples import mirror_symmetry, truth_table
 
 RUMELHART = "Rumelhart, Hinton & Williams (1986)"
@@ -38,7 +48,7 @@ TOLERANCE = 0.4
 
 class XorParameters(Training, LayeredParameters):
     inputs: int = parameter(6, "bits of the symmetry task", RUMELHART, ge=2, le=12)
-    trials: int = parameter(10_000, "sweeps through all patterns", OURS, ge=1)
+    trials: TrialCount = parameter(10_000, "sweeps through all patterns", OURS, ge=1)
 
     def check_experiment(self) -> None:
         self.require("xor", outputs=1, fan_in=0)
@@ -46,42 +56,38 @@ class XorParameters(Training, LayeredParameters):
             raise InputError("xor needs a hidden layer. It runs the perceptron beside it.")
 
 
-def experiment(setup: Setup) -> Findings:
-    p = setup.parameters
-    saved = Group.saved(setup, 2 * len(TASKS) * p.trials)
-    perceptron = setup.circuit.as_group(
-        "perceptron",
-        **PRESETS["perceptron"],
-        inputs=2,
-        momentum=0,
-        updates="example",
-        loss="squared",
+@advising_a_lower_rate()
+def experiment(naive: Cohort[XorParameters]) -> xr.Dataset:
+    p, kept = naive.parameters, sampled(naive.parameters.trials)
+    simplest = {"inputs": 2, "momentum": 0, "updates": "example", "loss": "squared"}
+    perceptron = naive.variant("perceptron", **PRESETS["perceptron"], **simplest)
+    xor = truth_table(np.logical_xor)
+    tasks = {
+        AND: (perceptron, truth_table(np.logical_and)),
+        PERCEPTRON_XOR: (perceptron, xor),
+        XOR: (naive.variant(XOR, inputs=2), xor),
+        SYMMETRY: (naive, mirror_symmetry(p.inputs)),
+    }
+    training = side_by_side(task={name: networks for name, (networks, _) in tasks.items()}).run(
+        {name: examples.trial() * p.trials for name, (_, examples) in tasks.items()},
+        {"squared": Final(SQUARED, cells=[0]), "worst": Final(WORST, cells=[0])},
     )
-    xor, symmetry = truth_table(np.logical_xor), mirror_symmetry(p.inputs)
-    network = Group.fresh(setup, setup.circuit.as_group(XOR, inputs=2))
-    runs = (
-        (Group.fresh(setup, perceptron), truth_table(np.logical_and)),
-        (Group.fresh(setup, perceptron), xor),
-        (network, xor),
-        (saved, symmetry),
-    )
-    kept, errors, right = sampled(p.trials), [], []
-    for group, examples in runs:
-        outcomes = group.train([examples] * setup.subjects, p.trials, each_trial=[SQUARED, WORST])
-        errors.append(outcomes.per_trial(SQUARED)[:, kept - 1, 0] / len(examples))
-        right.append(outcomes.per_trial(WORST)[..., 0] < TOLERANCE)
-    first = np.where(np.any(right, axis=-1), 1 + np.argmax(right, axis=-1), np.nan)
+    on_xor, on_symmetry = (training.cohort.sel(task=task) for task in (XOR, SYMMETRY))
+    on_symmetry.keep("the symmetry task")
+
+    patterns = np.array([[len(examples)] for _, examples in tasks.values()])
+    right, by_task = training.values("worst") < TOLERANCE, ("subject", "task")
+    (hidden,) = tested(on_xor, [xor] * len(right), "hidden.activity")
     data = xr.Dataset(
         {
-            "error": (("task", "subject", "trial"), errors),
-            "solved": (("task", "subject"), np.array(right)[..., -1].astype(int)),
-            "sweeps_to_solve": (("task", "subject"), first),
-            "xor_hidden": (
-                ("subject", "pattern", "unit"),
-                network.test([xor] * setup.subjects, "hidden.activity")[0],
-            ),
+            "error": ((*by_task, "trial"), training.values("squared")[..., kept - 1] / patterns),
+            "solved": (by_task, right[..., -1].astype(int)),
+            "sweeps_to_solve": (by_task, np.where(right.any(-1), 1 + right.argmax(-1), np.nan)),
+            "xor_hidden": (("subject", "pattern", "unit"), hidden),
             "xor_target": ("pattern", xor.targets[:, 0]),
-            "symmetry_weight": (("subject", "bit", "unit"), saved.weights("input_hidden")),
+            "symmetry_weight": on_symmetry.weights("input_hidden").rename(
+                source="bit", target="unit"
+            ),
         },
         coords={
             "task": list(TASKS),
@@ -91,9 +97,8 @@ def experiment(setup: Setup) -> Findings:
         },
     )
     solved = data.solved.sum("subject").values
-    note = f"Of {setup.subjects} networks, {solved[2]} solved XOR and {solved[3]} symmetry."
-    notes = [note, *setup.continuation("the symmetry task")]
-    return Findings(data, saved.states, notes)
+    naive.note(f"Of {len(right)} networks, {solved[2]} solved XOR and {solved[3]} symmetry.")
+    return data
 
 
 def claims(data: xr.Dataset) -> list[Claim]:
@@ -138,7 +143,7 @@ def claims(data: xr.Dataset) -> list[Claim]:
 protocol = Protocol(
     "xor",
     XorParameters,
-    {
+    presets={
         "paper": {
             "hidden": (2,),
             "outputs": 1,

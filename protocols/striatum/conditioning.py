@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import Annotated, Any
 
 import numpy as np
@@ -9,25 +10,44 @@ import xarray as xr
 from brian2 import ms
 from pydantic import BeforeValidator
 
-from triloop.core.claims import Claim, mean_within
-from triloop.core.errors import InputError
-from triloop.core.parameters import OURS, parameter, read_toml
-from triloop.core.paths import user_path
-from triloop.core.protocol import NO_LEARNING, Control, Protocol
-from triloop.core.state import Array
-from triloop.core.units import Number
-from triloop.figures.conditioning import draw
-from triloop.protocols.setup import Findings, Setup
-from triloop.protocols.striatum.pavlov import Chamber, PavlovParameters, Trials, pavlov_protocol
-from triloop.tasks.designs import (
-    Design,
+from triloop.experiment import (
+    NO_LEARNING,
+    OURS,
+    Array,
+    Claim,
+    Cohort,
+    Control,
+    InputError,
+    Number,
+    Protocol,
+    Subject,
+    Trace,
     Trial,
+    TrialCount,
+    in_ms,
+    mean_within,
+    parameter,
+)
+from triloop.figures.striatum.conditioning import draw
+from triloop.protocols.striatum.common import (
+    CUE_TIME,
+    PavlovParameters,
+    cue,
+    impulse,
+    learning_of,
+    mean_between,
+    mid_step_times,
+    pavlov_protocol,
+)
+from triloop.tasks.files import read_toml, user_path
+from triloop.tasks.striatum.designs import (
+    Design,
+    Presentation,
     checked,
     cues_of,
     require_no_words,
     schedule,
     stimulates,
-    trial_count,
 )
 
 UNPAIRED_MS = 2500
@@ -46,7 +66,7 @@ class DesignParameters(PavlovParameters):
     design: Annotated[Design, BeforeValidator(checked)] = parameter(
         OVERSHADOWING, "groups, phases and trials; or a TOML file of them", OURS
     )
-    trials: int | None = parameter(
+    trials: TrialCount | None = parameter(
         None, "if given, replaces every count but the probes'", OURS, ge=1
     )
     stimulation: Number = parameter(1.0, "input to the dopamine cells; a reward is 1", OURS)
@@ -78,62 +98,65 @@ class DesignParameters(PavlovParameters):
             )
 
 
-def experiment(setup: Setup) -> Findings:
+def experiment(naive: Cohort[DesignParameters]) -> xr.Dataset:
     """Each subject's network is copied into every group. The first group's is the one saved."""
-    p: Any = setup.parameters
-    if setup.earlier and setup.earlier.parameters.get("cues") != p.cues:
-        saved = setup.earlier.parameters.get("cues")
-        raise InputError(f"The saved networks know the cues {saved}, and this design has {p.cues}.")
-    chamber = Chamber(setup, (UNPAIRED_MS + 500) * ms, trial_count(p.design, p.trials))
-    orders = {group: setup.generators(f"trials of {group}") for group in p.design}
-    schedules = [
-        schedule(phases, orders[group][k], p.trials)
-        for k in range(setup.subjects)
-        for group, phases in p.design.items()
-    ]
-    unsaved = _unsaved_groups(setup)
-    naive = setup.newborn(chamber.circuit) if unsaved else chamber.states
-    states = [
-        fresh if group in unsaved else own
-        for own, fresh in zip(chamber.states, naive, strict=True)
-        for group in p.design
-    ]
-    tables = [_as_trials(chamber, trials) for trials in schedules]
-    outcomes = chamber.run(states, tables, ["value.level"], "conditioning")
-    values = [chamber.mean(o.each_step["value.level"][..., 0], 0, chamber.delay) for o in outcomes]
+    p, saved = naive.parameters, naive.saved.parameters if naive.saved else {}
+    if saved and saved.get("cues") != p.cues:
+        raise InputError(
+            f"The saved networks know the cues {saved.get('cues')}, and this design has {p.cues}."
+        )
+    # With the training of the saved run's first group, its other groups would be no controls.
+    continued = [group for group in p.design if group not in list(saved.get("design", ()))[1:]]
+    window = (-CUE_TIME, p.delay + (UNPAIRED_MS + 500) * ms)
+    presented: dict[tuple[int, object], list[Presentation]] = {}
 
-    def padded(rows: Sequence[Sequence[Any]], fill: Any) -> tuple[tuple[str, ...], Array]:
-        longest = max(map(len, rows))
-        table = np.array([[*row, *[fill] * (longest - len(row))] for row in rows])
-        return ("subject", "group", "trial"), table.reshape(setup.subjects, len(p.design), longest)
+    def trials(subject: Subject) -> list[Trial]:
+        group, rate = str(subject.labels["group"]), learning_of(subject)
 
-    def of_trials(read: Callable[[Trial], Any], fill: Any) -> tuple[tuple[str, ...], Array]:
-        return padded([list(map(read, trials)) for trials in schedules], fill)
+        @cache
+        def trial(it: Presentation) -> Trial:
+            lit_at = p.delay + (UNPAIRED_MS if it.kind.stimulate == "unpaired" else 0) * ms
+            return Trial(
+                it.kind.label,
+                cue([name in it.kind.cues for name in p.cues]),
+                impulse(p, "reward", it.reward, p.delay),
+                impulse(p, "dopamine", p.stimulation if it.kind.stimulate else 0.0, lit_at),
+                window=window,
+                learning=0 if it.kind.outcome == "?" else rate,
+            )
 
+        own = schedule(p.design[group], subject.random(f"trials of {group}"), p.trials)
+        presented[subject.number, group] = own
+        return list(map(trial, own))
+
+    groups = naive.split(continued, group=dict.fromkeys(p.design))
+    recording = groups.run(trials, {"value": Trace("value.level")}, label="conditioning")
+    first = recording.cohort.sel(group=next(iter(p.design)))
+    first.keep(f"the group {'; '.join(continued)}" if continued else "none of the groups")
+    trace = recording["value"]
+
+    def labels(read: Callable[[Presentation], Any], blank: Any) -> tuple[Any, Array]:
+        rows = [list(map(read, presented[k, it])) for k in trace.subject.values for it in p.design]
+        table = np.array([row + [blank] * (trace.sizes["trial"] - len(row)) for row in rows])
+        return trace.dims[:3], table.reshape(trace.shape[:3])
+
+    value = mean_between(trace.values, mid_step_times(p, trace), 0, in_ms(p.delay))
     data = xr.Dataset(
         {
-            "phase": of_trials(lambda trial: trial.phase, ""),
-            "kind": of_trials(lambda trial: trial.kind.label, ""),
-            "stimulation": of_trials(lambda trial: trial.kind.stimulate, ""),
-            "reward": of_trials(lambda trial: trial.reward, np.nan),
-            "value": padded([list(row) for row in values], np.nan),
+            "phase": labels(lambda it: it.phase, ""),
+            "kind": labels(lambda it: it.kind.label, ""),
+            "stimulation": labels(lambda it: it.kind.stimulate, ""),
+            "reward": labels(lambda it: it.reward, np.nan),
+            "value": (trace.dims[:3], value),
         },
-        coords={"group": list(p.design)},
+        coords={"group": list(p.design), "trial": trace.trial.values},
     )
     data["response"] = (1 + np.tanh(p.response_slope * (data.value - p.response_threshold) / 2)) / 2
-    data = data.assign_coords(trial=1 + np.arange(data.sizes["trial"]))
-    notes = _probe_notes(data)
-    if setup.earlier:
-        notes.append("The design started from its first phase, with fresh draws.")
-    if unsaved:
-        notes.append(f"These groups were not saved, and started afresh: {'; '.join(unsaved)}.")
-    return Findings(data, outcomes.states[:: len(p.design)], notes)
-
-
-def _unsaved_groups(setup: Setup) -> list[str]:
-    """The saved run's other groups. With its first group's training, they would be no controls."""
-    had = list(setup.earlier.parameters.get("design", ())) if setup.earlier else []
-    return [group for group in setup.parameters.design if group in had[1:]]
+    for note in _probe_notes(data):
+        naive.note(note)
+    if saved:
+        naive.note("The design started from its first phase, with fresh draws.")
+    return data
 
 
 def _probe_notes(data: xr.Dataset) -> list[str]:
@@ -143,17 +166,6 @@ def _probe_notes(data: xr.Dataset) -> list[str]:
         f"{group}, {phase}: responding to {kind[:-1]} is {response:.2f}."
         for (group, phase, kind), response in probes.response.mean().items()
     ]
-
-
-def _as_trials(chamber: Chamber, trials: list[Trial]) -> Trials:
-    kinds = [trial.kind for trial in trials]
-    return Trials(
-        reward=np.array([trial.reward for trial in trials]),
-        cues=np.array([[cue in kind.cues for cue in chamber.p.cues] for kind in kinds]),
-        light=[chamber.p.stimulation * bool(kind.stimulate) for kind in kinds],
-        light_time=[chamber.delay + UNPAIRED_MS * (kind.stimulate == "unpaired") for kind in kinds],
-        learning=[kind.outcome != "?" for kind in kinds],
-    )
 
 
 def responding(data: xr.Dataset, group: str, phase: str, kind: str | None = None) -> xr.DataArray:
@@ -184,11 +196,11 @@ def design_protocol(
     design: Mapping[str, Any],
     claims: Callable[[xr.Dataset], Sequence[Claim]],
     controls: Mapping[str, Control] | None = None,
-) -> Protocol:
+) -> Protocol[DesignParameters]:
     """A protocol from a design and its claims."""
-    parts = {"parameters": DesignParameters, "experiment": experiment, "figure": draw}
+    defaults, quick = {"design": design}, {"trials": 10}
     return pavlov_protocol(
-        name, {"design": design}, controls, {"trials": 10}, claims=claims, **parts
+        name, DesignParameters, experiment, defaults, controls, quick, claims=claims, figure=draw
     )
 
 

@@ -4,8 +4,11 @@ from functools import partial
 
 import xarray as xr
 
-from triloop.core.claims import Claim, mean_within
-from triloop.core.protocol import NO_LEARNING
+from triloop.experiment import (
+    NO_LEARNING,
+    Claim,
+    mean_within,
+)
 from triloop.protocols.striatum.conditioning import (
     NO_LIGHT,
     NO_LIGHT_CONTROL,

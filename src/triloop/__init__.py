@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING, Any
 from triloop.core.threads import import_brian2_in_any_thread
 
 if TYPE_CHECKING:
-    from triloop.api import load, run
     from triloop.catalog import get_protocol, list_protocols
-    from triloop.cli import main
+    from triloop.cli.commands import main
     from triloop.core.errors import InputError, SimulationError
-    from triloop.description import describe
-    from triloop.reproduction import reproduce
-    from triloop.starter import new
-    from triloop.sweeps.sweep import sweep
+    from triloop.describing.description import describe
+    from triloop.loading import load
+    from triloop.reproducing.reproduce import reproduce
+    from triloop.running.run import run
+    from triloop.starting.new import new
+    from triloop.sweeping.sweep import sweep
 
 __all__ = [
     "InputError",
@@ -33,15 +34,15 @@ __all__ = [
 _HOMES = {
     "InputError": "core.errors",
     "SimulationError": "core.errors",
-    "describe": "description",
+    "describe": "describing.description",
     "get_protocol": "catalog",
     "list_protocols": "catalog",
-    "load": "api",
+    "load": "loading",
     "main": "cli",
-    "new": "starter",
-    "reproduce": "reproduction",
-    "run": "api",
-    "sweep": "sweeps.sweep",
+    "new": "starting.new",
+    "reproduce": "reproducing.reproduce",
+    "run": "running.run",
+    "sweep": "sweeping.sweep",
 }
 
 

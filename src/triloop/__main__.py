@@ -1,3 +1,3 @@
-from triloop.cli import app
+from triloop.cli.commands import app
 
 app(prog_name="triloop")

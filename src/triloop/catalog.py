@@ -1,17 +1,21 @@
 """Finding protocols: the built-in ones by name, and a user's by its file."""
 
+import hashlib
 import os
+import re
 import runpy
+from contextlib import suppress
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from triloop.core.errors import InputError, require_known
-from triloop.core.paths import user_path
+from triloop.core.paths import cache_folder, user_path
 from triloop.core.threads import import_brian2_in_any_thread
 
 if TYPE_CHECKING:
-    from triloop.core.protocol import Protocol
+    from triloop.experiment import Protocol
 
 _BUILT_IN = {
     "acdc-learn": ("acdc.learn", "Learn the order and the timing of a sequence of actions"),
@@ -22,27 +26,48 @@ _BUILT_IN = {
     "acdc-variability": ("acdc.variability", "Add noise: longer intervals vary more"),
     "acdc-dynamics": ("acdc.dynamics", "Attractors in cortex, and which weights carry the order"),
     "acdc-song": ("acdc.song", "Learn 16 notes, then play them as a bossa nova; with sound"),
-    "td-prediction": ("striatum.prediction", "The critic's synapses against exact values"),
-    "dopamine-conditioning": ("striatum.dopamine", "The dopamine burst moves from reward to cue"),
+    "td-prediction": ("striatum.td_prediction", "The critic's synapses against exact values"),
+    "dopamine-conditioning": (
+        "striatum.dopamine_conditioning",
+        "The dopamine burst moves from reward to cue",
+    ),
     "conditioning": ("striatum.conditioning", "A conditioning design of your own, given as data"),
     "blocking": ("striatum.blocking", "Blocking, and unblocking by dopamine stimulation"),
     "extinction": ("striatum.extinction", "Dopamine stimulation keeps a response from extinction"),
-    "dopamine-window": ("striatum.window", "When dopamine must come to strengthen a synapse"),
-    "distal-reward": ("striatum.distal", "One synapse in 100,000 earns a reward seconds later"),
+    "dopamine-window": (
+        "striatum.dopamine_window",
+        "When dopamine must come to strengthen a synapse",
+    ),
+    "distal-reward": (
+        "striatum.distal_reward",
+        "One synapse in 100,000 earns a reward seconds later",
+    ),
     "actor-critic": ("action.actor_critic", "Learn to act in a grid, a bandit or a Gymnasium task"),
     "delayed-response": ("action.delayed_response", "Choose by the memory of a cue"),
     "devaluation": ("action.devaluation", "Training makes a habit, and a lesion prevents it"),
     "two-step": ("action.two_step", "Model-free and model-based choice in one task"),
-    "latent-learning": ("action.latent", "Learn a maze without reward, and replan round a block"),
+    "latent-learning": (
+        "action.latent_learning",
+        "Learn a maze without reward, and replan round a block",
+    ),
     "pursuit": ("cerebellum.pursuit", "One complex spike changes the next eye movement"),
     "eyeblink": ("cerebellum.eyeblink", "A Purkinje pause and a blink, timed to the puff"),
     "vor": ("cerebellum.vor", "The vestibulo-ocular reflex adapts its gain and phase"),
-    "granule-expansion": ("cerebellum.expansion", "Why a granule cell has about four inputs"),
-    "delta-rule": ("networks.delta", "The delta rule against its exact results"),
+    "granule-expansion": (
+        "cerebellum.granule_expansion",
+        "Why a granule cell has about four inputs",
+    ),
+    "delta-rule": ("networks.delta_rule", "The delta rule against its exact results"),
     "xor": ("networks.xor", "What a perceptron cannot learn, and hidden units can"),
-    "feedback-alignment": ("networks.alignment", "Random feedback teaches hidden units"),
-    "temporal-credit": ("networks.temporal", "A local trace against backpropagation through time"),
-    "compare-learners": ("networks.compare", "Four learners on digits, or on a table of your own"),
+    "feedback-alignment": ("networks.feedback_alignment", "Random feedback teaches hidden units"),
+    "temporal-credit": (
+        "networks.temporal_credit",
+        "A local trace against backpropagation through time",
+    ),
+    "compare-learners": (
+        "networks.compare_learners",
+        "Four learners on digits, or on a table of your own",
+    ),
     "acdc-dopamine": ("coupled.acdc_dopamine", "Hypothesis: ACDC's timing from reward alone"),
     "three-loops": (
         "coupled.three_loops",
@@ -59,15 +84,31 @@ VARIANTS = {
 
 
 def list_protocols() -> list[dict[str, str]]:
-    """The name and a summary of each built-in protocol."""
+    """The name and a summary of each built-in protocol.
+
+    Returns
+    -------
+    list of dict
+        Each has a `name` and a `summary`.
+    """
     return [{"name": name, "summary": summary} for name, (_, summary) in _BUILT_IN.items()]
 
 
 def get_protocol(name: "str | os.PathLike[str] | Protocol") -> "Protocol":
-    """A built-in protocol by name, or the one that a Python file names `protocol`."""
+    """A built-in protocol by name, or the one that a Python file names `protocol`.
+
+    Parameters
+    ----------
+    name : str, path or Protocol
+        A protocol is returned as it is.
+
+    Returns
+    -------
+    Protocol
+    """
     import_brian2_in_any_thread()
     if not isinstance(name, str | os.PathLike):
-        from triloop.core.protocol import Protocol
+        from triloop.experiment import Protocol
 
         if not isinstance(name, Protocol):
             raise InputError(
@@ -81,12 +122,31 @@ def get_protocol(name: "str | os.PathLike[str] | Protocol") -> "Protocol":
     return found
 
 
+def remembered(file: Path) -> str:
+    """The key under which a user's file is noted in their cache. A result holds only that key, so
+    that no result from elsewhere can name code to run."""
+    key = hashlib.sha256(os.fsencode(file)).hexdigest()[:24]
+    with suppress(OSError):
+        (folder := cache_folder() / "protocols").mkdir(parents=True, exist_ok=True)
+        (folder / key).write_bytes(os.fsencode(file))
+    return key
+
+
+def recalled(key: str) -> Path | None:
+    """The file that was `remembered` under this key, if it still exists."""
+    with suppress(OSError):
+        if re.fullmatch("[0-9a-f]{24}", key):
+            file = Path(os.fsdecode((cache_folder() / "protocols" / key).read_bytes()))
+            return file if file.is_file() else None
+    return None
+
+
 def _from_file(file: Path) -> "Protocol":
-    from triloop.core.protocol import Protocol
+    from triloop.experiment import Protocol
 
     if not file.is_file():
         raise InputError(f"There is no file {file}.")
     found = runpy.run_path(str(file)).get("protocol")
     if not isinstance(found, Protocol):
         raise InputError(f"{file} must define a Protocol that is named protocol.")
-    return found
+    return replace(found, file=file.absolute())

@@ -1,87 +1,108 @@
-"""The options that `run` and `sweep` share on the command line."""
+"""The options of a run, from which `run`, `sweep` and the command line all take theirs."""
 
 import inspect
 from collections.abc import Callable
-from functools import wraps
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any, TypeVar
 
-from typer import Argument, Option
-
-from triloop.core.errors import InputError
-from triloop.core.pairs import pairs
-
-Name = Annotated[str, Argument(metavar="NAME|FILE.py", help="A protocol, or a file with one.")]
-Preset = Annotated[str | None, Option(help="A named set of parameters.")]
-Settings = Annotated[
-    list[str] | None,
-    Option("--set", metavar="KEY=VALUE", help="Set a parameter, such as targets=200ms,450ms."),
-]
-Animate = Annotated[bool, Option("--animate", help="Also write animation.gif.")]
-Check = Annotated[bool, Option("--check", help="Exit with 3 if a claim fails.")]
-Jobs = Annotated[int | None, Option(help="Cores to use; all by default.")]
-Quick = Annotated[bool, Option("--quick", help="A short run, to see that all works.")]
-Seed = Annotated[int | None, Option(help="Seed of all random numbers; 0 by default.")]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is in --out.")]
+_Verb = TypeVar("_Verb", bound=Callable[..., Any])
 
 
-def _shared(
-    preset: Preset = None,
-    settings: Settings = None,
-    config: Annotated[Path | None, Option(help="A TOML file of parameters.")] = None,
-    seed: Seed = None,
-    subjects: Annotated[int | None, Option(help="How many networks to simulate.")] = None,
-    from_: Annotated[Path | None, Option("--from", help="A result to continue from.")] = None,
-    lesion: Annotated[
-        list[str] | None,
-        Option(metavar="NAME[=SHARE][@START:STOP]", help="Remove a population or pathway."),
-    ] = None,
-    stimulate: Annotated[
-        list[str] | None,
-        Option(metavar="NAME=AMPLITUDE[@START:STOP]", help="Add an input to a population."),
-    ] = None,
-    then: Annotated[
-        list[str] | None, Option(metavar="KEY=VALUE", help="Change a parameter at --from-trial.")
-    ] = None,
-    from_trial: Annotated[
-        int | None, Option(help="Where --lesion, --stimulate and --then begin.")
-    ] = None,
-    record: Annotated[
-        list[str] | None, Option(metavar="PART.VARIABLE", help="Record it at every time step.")
-    ] = None,
-    record_trials: Annotated[
-        str | None, Option(metavar="N,M", help="The trials to record; the first by default.")
-    ] = None,
-    control: Annotated[str | None, Option(help="Run one of the protocol's controls.")] = None,
-    engine: Annotated[str | None, Option(help="native (default), standalone or numpy.")] = None,
-    jobs: Jobs = None,
-    quick: Quick = False,
-    overwrite: Overwrite = False,
-) -> None:
-    """Only its signature is used."""
+@dataclass(frozen=True)
+class Option:
+    name: str
+    in_python: str
+    """Its types, as a docstring gives them."""
+    on_the_command_line: Any
+    """Its type there, or None if it has no flag."""
+    help: str
+    form: str | None = None
+    """How its text is written."""
+    default: Any = None
 
 
-def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Shows Typer the shared options in the place of the command's `**options`."""
-    own = list(inspect.signature(command).parameters.values())[:-1]
-    shared = inspect.signature(_shared).parameters.values()
+OPTIONS = {
+    it.name: it
+    for it in (
+        Option("preset", "str", str, "A named set of parameters; the protocol's first by default."),
+        Option("config", "path or mapping", Path, "A TOML file of parameters. Others win over it."),
+        Option("seed", "int", int, "The seed of all random numbers; 0 by default."),
+        Option("subjects", "int", int, "How many independent networks to simulate."),
+        Option("from_", "path or Result", Path, "A result to continue from."),
+        Option(
+            "lesion",
+            "str, list of str or mapping",
+            list[str],
+            "Remove a population or a pathway, or a share of it.",
+            "NAME[=SHARE][@START:STOP]",
+        ),
+        Option(
+            "stimulate",
+            "str, list of str or mapping",
+            list[str],
+            "Add an input to a population or a port.",
+            "NAME=AMPLITUDE[@START:STOP]",
+        ),
+        Option(
+            "then",
+            "str, list of str or mapping",
+            list[str],
+            "Change a parameter from a trial on.",
+            "KEY=VALUE",
+        ),
+        Option("from_trial", "int", int, "The trial at which lesions, stimuli and changes begin."),
+        Option(
+            "record",
+            "str or list of str",
+            list[str],
+            "Record a variable at every time step of the recorded trials.",
+            "PART.VARIABLE",
+        ),
+        Option(
+            "record_spikes",
+            "str, list of str or mapping",
+            list[str],
+            "Record the spike times of a population, or of some of its cells, in those trials.",
+            "PART[=FIRST-LAST]",
+        ),
+        Option(
+            "record_trials",
+            "int, str or list of int",
+            str,
+            "The trials to record; the run's first by default.",
+            "N,FIRST-LAST|all",
+        ),
+        Option("control", "str", str, "Run one of the protocol's controls."),
+        Option("adapt", "callable", None, "Takes the circuit, and returns a changed one."),
+        Option("engine", "str", str, "native (the default), standalone or numpy."),
+        Option("jobs", "int", int, "Cores to use; by default all that the machine or job allows."),
+        Option("quick", "bool", bool, "A short run, to see that all works.", default=False),
+        Option(
+            "overwrite",
+            "bool",
+            bool,
+            "Replace an earlier result. Files that triloop did not write are kept.",
+            default=False,
+        ),
+    )
+}
 
-    @wraps(command)
-    def with_options(**options: Any) -> None:
-        command(**options)
 
-    parameters = [it.replace(kind=it.KEYWORD_ONLY) for it in (*own, *shared)]
-    with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    with_options.__annotations__ = {it.name: it.annotation for it in parameters}
-    return with_options
-
-
-def keywords(options: dict[str, Any], *calls: Callable[..., Any]) -> dict[str, Any]:
-    """For the Python call, whose own options a parameter must not be taken for."""
-    parameters = pairs(options.pop("settings"), "--set")
-    for call in calls:
-        for key in parameters.keys() & inspect.signature(call).parameters.keys():
-            raise InputError(f"{key} is not a parameter. See --help for the options.")
-    if "then" in options:
-        options["then"] = pairs(options["then"], "--then")
-    return {key: value for key, value in options.items() if value is not None} | parameters
+def with_options(verb: _Verb) -> _Verb:
+    """Lists the options in the signature of a function that takes them as `**keywords`, and in the
+    place of "{options}" in its docstring."""
+    signature = inspect.signature(verb)
+    *own, keywords = signature.parameters.values()
+    shared = [
+        inspect.Parameter(it.name, keywords.KEYWORD_ONLY, default=it.default)
+        for it in OPTIONS.values()
+    ]
+    vars(verb)["__signature__"] = signature.replace(parameters=[*own, *shared, keywords])
+    entries = (
+        f"{it.name} : {it.in_python}, optional\n    {it.help}"
+        + (f' As text, it is "{it.form}".' if it.form else "")
+        for it in OPTIONS.values()
+    )
+    verb.__doc__ = inspect.cleandoc(verb.__doc__ or "").replace("{options}", "\n".join(entries))
+    return verb

@@ -5,10 +5,10 @@ import pytest
 from brian2 import ms
 
 import triloop
-from triloop.circuits.acdc import clusters
+from triloop.circuits.acdc.loop import clusters
 from triloop.engine import ENGINES, Phase, Simulator
 from triloop.protocols.acdc.lab import with_teacher
-from triloop.request import resolve
+from triloop.running.request import resolve
 
 TRACES = ["cortex.x", "go.g", "action.a", "nogo.n"]
 

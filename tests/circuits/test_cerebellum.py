@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from brian2 import ms, second
 
-from triloop.circuits.cerebellum import cerebellum
+from triloop.circuits.cerebellum.microcircuit import cerebellum
 from triloop.core.errors import InputError
 from triloop.engine import Phase, Simulator
 

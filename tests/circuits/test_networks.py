@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from triloop import InputError
-from triloop.circuits.layered import forward_names, layered
+from triloop.circuits.layered.network import forward_names, layered
 from triloop.circuits.recurrent import recurrent
 from triloop.engine import Phase, Simulator
 from triloop.tasks.examples import Examples
-from triloop.tasks.gradients import angle, resting_gradient, through_time
+from triloop.tasks.networks.gradients import angle, resting_gradient, through_time
 
 RECURRENT = ["input_cortex", "recurrent", "readout"]
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from triloop import InputError
-from triloop.protocols.acdc.parameters import SequenceParameters
+from triloop.tasks.acdc.parameters import SequenceParameters
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from triloop.circuits import Anatomy, Circuit, Population, acdc
 from triloop.core.parameters import Parameters
 from triloop.engine import Phase, Simulator
 from triloop.engine.native import translation
-from triloop.request import resolve
+from triloop.running.request import resolve
 
 
 @pytest.fixture
@@ -27,7 +27,7 @@ def translated(circuit, may_build=True):
         return made[0].model
 
     made = []
-    return translation.translated(circuit.assembly.maker.kinship(), model)
+    return translation.translated(circuit.assembly.maker.cache_key(), model)
 
 
 def with_other_values(circuit):
@@ -74,6 +74,6 @@ def test_a_parameter_does_not_replace_a_constant_of_brian2s(forget):
     cells = Population("cells", 3, "x : 1", parameters={"N": 7.0}, each_step="x = N")
     circuit = Circuit(Parameters(), lambda _: Anatomy(acdc().anatomy.dt, (cells,)))
     maker = circuit.assembly.maker
-    simulator = Simulator(maker.model, kinship=maker.kinship())
+    simulator = Simulator(maker.model, cache_key=maker.cache_key())
     (outcome,) = simulator.run([circuit.initial_state()], Phase(1, circuit.anatomy.dt))
     assert list(outcome.state.values["cells.x"]) == [3] * 3

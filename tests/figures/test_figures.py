@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 import triloop
-from triloop.figures.acdc_animation import write_animation
+from triloop.figures.acdc.animation import write_animation
 
 
 def test_the_learning_curves_are_the_data_and_the_users_style_is_kept(learned):

@@ -5,7 +5,7 @@ import pytest
 from brian2 import Hz, ms, second
 
 from triloop.circuits import Anatomy, Circuit, Pathway, Population
-from triloop.circuits.cerebellum import cerebellum
+from triloop.circuits.cerebellum.microcircuit import cerebellum
 from triloop.core.parameters import Parameters
 from triloop.engine import Phase, Simulator
 from triloop.plasticity.cerebellar import climbing_fibre_rule, excitability_rule

@@ -8,7 +8,7 @@ from brian2 import Hz, ms
 
 from triloop import InputError
 from triloop.circuits import Anatomy, Pathway, Population
-from triloop.circuits.assembly import Assembly
+from triloop.circuits._building.assembly import Assembly
 from triloop.engine import Phase, Simulator, Streams
 from triloop.plasticity import dopamine_stdp, td_lambda, three_factor
 

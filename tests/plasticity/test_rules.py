@@ -5,7 +5,7 @@ import pytest
 from brian2 import ms, second
 
 from triloop.circuits import Anatomy, Pathway, Population
-from triloop.circuits.assembly import Assembly
+from triloop.circuits._building.assembly import Assembly
 from triloop.engine import Phase, Simulator, Streams
 from triloop.plasticity import delta_timing, hebbian, relative_timing
 

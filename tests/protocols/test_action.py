@@ -10,7 +10,7 @@ from triloop import InputError
 from triloop.protocols.action.choosing import TaskParameters
 from triloop.protocols.action.lab import ACTION, STATE, Lab, circuit_of
 from triloop.protocols.setup import Setup
-from triloop.tasks import arena
+from triloop.tasks.action import arena
 from triloop.tasks.environments import score
 
 GO, NOGO, CRITIC = "cortex_go.w", "cortex_nogo.w", "corticostriatal.w"

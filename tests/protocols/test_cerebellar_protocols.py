@@ -6,7 +6,7 @@ from claims import assert_holds_and_fails_under_controls, failing
 
 import triloop
 from triloop.core.errors import InputError
-from triloop.protocols.cerebellum.expansion import dimension
+from triloop.protocols.cerebellum.granule_expansion import dimension
 
 SMALL = {"granule_cells": 2000}
 

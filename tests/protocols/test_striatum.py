@@ -11,9 +11,9 @@ from triloop.engine import Phase, Simulator
 from triloop.protocols.setup import Setup
 from triloop.protocols.striatum.bench import Bench
 from triloop.protocols.striatum.conditioning import responding
-from triloop.protocols.striatum.distal import with_task
-from triloop.request import resolve
-from triloop.tasks.chains import corridor
+from triloop.protocols.striatum.distal_reward import with_task
+from triloop.running.request import resolve
+from triloop.tasks.striatum.chains import corridor
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

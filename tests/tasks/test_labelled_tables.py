@@ -4,7 +4,7 @@ import pytest
 
 import triloop
 from triloop import InputError
-from triloop.tasks.labelled import digits
+from triloop.tasks.networks.labelled import digits
 
 ROWS = [(f"{k}.5", str(-300 * k), "PV" if k < 4 else "SST") for k in range(8)]
 FEATURES = [[k + 0.5, -300 * k] for k in range(8)]

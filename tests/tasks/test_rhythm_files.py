@@ -9,7 +9,7 @@ from scipy.io import wavfile
 
 import triloop
 from triloop import InputError
-from triloop.tasks.sound import SAMPLE_RATE
+from triloop.tasks.acdc.sound import SAMPLE_RATE
 
 ONSETS = (150, 375, 1200)
 TABLES = {

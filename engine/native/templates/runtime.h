@@ -1,5 +1,6 @@
 // What every model shares: random numbers, connectivity and the loop over trials.
 
+#include <stdlib.h>
 #include <time.h>
 
 #if defined(__x86_64__)
@@ -280,6 +281,34 @@ static bool all_nonzero(const char* data, const Span* span) {
     return true;
 }
 
+// The recorded spikes of one group, as rows of trial, step and cell. Mirrored in calling.py.
+struct SpikeLog {
+    const Spikes* source;
+    const bool* chosen;
+    Int period, most, count, capacity;
+    Int* rows;
+    // False when the log is full.
+    bool add(Int trial, Int step) {
+        const int32_t* fired = source->steps_ago(0);
+        if (step % period || !fired[0]) return true;
+        if (count + fired[0] > capacity) {
+            capacity = 2 * (count + fired[0]);
+            Int* grown = (Int*)realloc(rows, capacity * 3 * sizeof *rows);
+            if (!grown) return most = 0;
+            rows = grown;
+        }
+        for (Int spike = 1; spike <= fired[0]; spike++) {
+            Int* row = rows + 3 * count;
+            row[0] = trial, row[1] = step, row[2] = fired[spike];
+            count += chosen[fired[spike]];
+            NO_VECTORS
+        }
+        return count < most;
+    }
+};
+
+extern "C" void triloop_free(void* rows) { free(rows); }
+
 // Mirrored in calling.py.
 struct Call {
     void** slot;
@@ -291,6 +320,9 @@ struct Call {
     const Span* checked;
     Int checked_count;
     const Span *until, *trial_ends;
+    SpikeLog* spike_logs;
+    Int spike_log_count;
+    Int* steps_taken;
     volatile Int cancelled, steps_done;
     Int trials_done, diverged;
     double seconds;
@@ -314,6 +346,8 @@ static void run_trials(Call& call) {
             if (call.cancelled) return;
             drive.read(now.step);
             step(call.slot, now);
+            for (Int k = 0; k < call.spike_log_count; k++)
+                if (!call.spike_logs[k].add(trial, now.step)) return;
             now.t = ++now.step * call.dt;
             call.steps_done = trial * call.steps + now.step;
             if (--to_sample == 0) {
@@ -322,6 +356,7 @@ static void run_trials(Call& call) {
             }
             if (all_nonzero(call.values, call.trial_ends) && now.step % call.longest_period == 0) break;
         }
+        call.steps_taken[trial] = now.step;
         after_trial(call.slot, now);
         call.trials_done = trial + 1;
         for (Int k = 0; k < call.checked_count; k++) {

@@ -1,1 +1,0 @@
-../../src/triloop/api.py

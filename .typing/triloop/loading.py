@@ -1,0 +1,1 @@
+../../src/triloop/loading.py

@@ -1,1 +1,0 @@
-../../src/triloop/report_page.py

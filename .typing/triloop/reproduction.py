@@ -1,1 +1,0 @@
-../../src/triloop/reproduction.py

@@ -1,0 +1,1 @@
+"""How a circuit's parts become equations, and then Brian2 objects."""

@@ -1,0 +1,1 @@
+"""`triloop describe`: a model in words and as a diagram."""

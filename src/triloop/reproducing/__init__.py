@@ -1,0 +1,1 @@
+"""`triloop reproduce`: every protocol and its controls, under one page."""

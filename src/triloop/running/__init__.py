@@ -1,0 +1,1 @@
+"""`triloop run`: from what a user asks to a result."""

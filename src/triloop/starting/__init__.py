@@ -1,0 +1,1 @@
+"""`triloop new`: a file from which to start."""

@@ -1,0 +1,1 @@
+"""Tasks for the critic and its dopamine."""
