@@ -15,7 +15,13 @@ from triloop.plasticity import Rule
 
 
 def ports(*names: str) -> dict[str, str]:
-    """Dimensionless ports of these names, and one for a stimulus."""
+    """Declare dimensionless ports for a `Population`, with one called `stimulus` among them.
+
+    Parameters
+    ----------
+    *names : str
+        The names of the ports other than `stimulus`.
+    """
     return dict.fromkeys((*names, "stimulus"), "1")
 
 
@@ -24,27 +30,48 @@ class Pathway:
     """Synapses that add weight × presynaptic activity to a port of their target.
 
     From a spiking source, each spike instead adds the weight to a variable of the target.
+
+    Parameters
+    ----------
+    name : str
+        Letters, digits and underscores. No other part of the circuit may have this name.
+    source : str
+        The name of the presynaptic population.
+    target : str
+        Where the synapses end, as "population.port" or, for spikes, "population.variable".
+    weight : float, array_like, Quantity or callable
+        The first value of `w`: one for all synapses, one for each, or a function that draws them
+        from a subject's `Streams`.
+    wiring : callable, optional
+        Draws the synapses' sources and targets, as `pairs` and `fixed_in_degree` do. The default
+        is all to all.
+    rule : Rule, optional
+        The learning rule. Without one, the weights are fixed.
+    transmits : str, optional
+        The presynaptic variable, if it is not the source's output.
+    term : str, optional
+        What a synapse adds, in Brian2's notation, if not w × the presynaptic value or, for a
+        spike, w. It may use the variables and the parameters of the rule.
+    delay : Quantity or callable, optional
+        The time from a spike to its arrival: one for all synapses, one for each, or a function
+        that draws them. Only spikes can be delayed.
+    dt : Quantity, optional
+        The time step of the synapses, if it is not the circuit's. A rule's own `dt` overrides it.
+    all_or_none : bool, default False
+        Whether the target only tells some input from none. A partial lesion is then refused.
     """
 
     name: str
     source: str
     target: str
-    """As "population.port" or, for spikes, "population.variable"."""
     weight: Initial
     wiring: Callable[[Streams], Wiring] | None = None
-    """Draws the synapses' sources and targets. None is all to all."""
     rule: Rule | None = None
     transmits: str | None = None
-    """The presynaptic variable, if it is not the source's output."""
     term: str | None = None
-    """What a synapse adds, in Brian2's notation, if not w × the presynaptic value or, for a
-    spike, w. It may use the variables and the parameters of the rule."""
     delay: Initial = None
-    """From a spike to its arrival: one time, one for each synapse, or a function to draw them."""
     dt: Quantity | None = None
-    """The time step of its rule, if neither the rule nor the circuit is to set it."""
     all_or_none: bool = False
-    """Whether its target only tells some input from none. A partial lesion is then refused."""
 
     def __post_init__(self) -> None:
         if not (self.wiring is None or callable(self.wiring)):
@@ -56,25 +83,35 @@ class Pathway:
 
     @property
     def has_many_delays(self) -> bool:
+        """Whether the delay is drawn or given for each synapse, and not one time for all."""
         return callable(self.delay) or np.ndim(self.delay) > 0
 
     @property
     def target_population(self) -> str:
+        """The name of the postsynaptic population."""
         return self.target.partition(".")[0]
 
 
 @dataclass(frozen=True)
 class Wire:
-    """Hands a variable to a port, unit by unit, with no weight and no delay."""
+    """A connection that hands a variable to a port, unit by unit, with no weight and no delay.
+
+    Parameters
+    ----------
+    source : str
+        The variable that is read, as "population.variable".
+    target : str
+        Where the wire ends, as "population.port", or as "pathway.factor" for one value that all
+        the pathway's synapses read. It can also name a variable that a population flags (linked),
+        and may then write to.
+    index : array_like of int or str, optional
+        For each unit of the target, the unit that it reads, if not the one of the same number.
+        The name of an integer variable of the target makes that change as the circuit runs.
+    """
 
     source: str
-    """As "population.variable"."""
     target: str
-    """As "population.port", or as "pathway.factor" for one value that all its synapses read.
-    It can also name a variable that the population flags (linked), and may then write to."""
     index: Any = None
-    """For each unit of the target, the unit that it reads, if not the one of the same number.
-    The name of an integer variable of the target makes that change as the circuit runs."""
 
 
 @dataclass(frozen=True)
@@ -98,7 +135,31 @@ class TimedLesion(NamedTuple):
 
 @dataclass(frozen=True)
 class Anatomy:
-    """Populations are updated in the order given, each seeing those before it updated."""
+    """The populations of a circuit, their connections, and the stimuli and lesions that they get.
+
+    Parameters
+    ----------
+    dt : Quantity
+        The time step of every part that has none of its own.
+    populations : tuple of Population
+        They are updated in the order given, and each sees those before it already updated.
+    pathways : tuple of Pathway, optional
+        The synapses between the populations.
+    wires : tuple of Wire, optional
+        The connections that have no weight.
+    stimuli : tuple of Stimulus, optional
+        The inputs that `Circuit.stimulate` has added.
+    driven : tuple of str, optional
+        Variables, beyond those that the populations list, that a phase may set at every step.
+    lesions : mapping of str to float, optional
+        The share that is lost for good, by the name of the part.
+    lesion_windows : mapping of str to tuple of TimedLesion, optional
+        The lesions that last only for a window of each trial, by the name of the part.
+    taps : tuple of str, optional
+        Variables that must be recordable, even if they are only worked out when needed.
+    left_out : tuple of str, optional
+        In one of a protocol's groups, the changes that the group could not take.
+    """
 
     dt: Quantity
     populations: tuple[Population, ...]
@@ -106,39 +167,65 @@ class Anatomy:
     wires: tuple[Wire, ...] = ()
     stimuli: tuple[Stimulus, ...] = ()
     driven: tuple[str, ...] = ()
-    """Variables, beyond those that the populations list, that a phase may set at every step."""
     lesions: Mapping[str, float] = field(default_factory=dict)
-    """The share that is lost for good, by the name of the part."""
     lesion_windows: Mapping[str, tuple[TimedLesion, ...]] = field(default_factory=dict)
-    """The further lesions that last only part of each trial."""
     taps: tuple[str, ...] = ()
-    """Variables that must be recordable, even if they are only worked out when needed."""
     left_out: tuple[str, ...] = ()
-    """In one of a protocol's groups, the changes that it could not take."""
 
     @property
     def parts(self) -> dict[str, Population | Pathway]:
+        """The populations and then the pathways, by name."""
         parts: list[Population | Pathway] = [*self.populations, *self.pathways]
         return {part.name: part for part in parts}
 
     def population(self, name: str) -> Population:
+        """Look up a population.
+
+        Parameters
+        ----------
+        name : str
+            The population's name. An unknown one raises `InputError`.
+        """
         by_name = {population.name: population for population in self.populations}
         require_known("population", name, by_name)
         return by_name[name]
 
     def pathway(self, name: str) -> Pathway:
+        """Look up a pathway.
+
+        Parameters
+        ----------
+        name : str
+            The pathway's name. An unknown one raises `InputError`.
+        """
         by_name = {pathway.name: pathway for pathway in self.pathways}
         require_known("pathway", name, by_name)
         return by_name[name]
 
     def with_part(self, part: Population | Pathway) -> "Anatomy":
-        """The same, with `part` in the place of the one that has its name."""
+        """Return the anatomy with one population or pathway replaced.
+
+        Parameters
+        ----------
+        part : Population or Pathway
+            Takes the place of the part that has its name. If there is none, nothing changes.
+        """
         kind = "populations" if isinstance(part, Population) else "pathways"
         swapped: Any = tuple(part if old.name == part.name else old for old in getattr(self, kind))
         return replace(self, **{kind: swapped})
 
     def with_rule(self, name: str, rule: Rule | None) -> "Anatomy":
-        """A port that the old rule gave its target stays if something else leads into it."""
+        """Return the anatomy with another learning rule in one pathway.
+
+        A port that the old rule gave its target stays if something else leads into it.
+
+        Parameters
+        ----------
+        name : str
+            The pathway's name.
+        rule : Rule or None
+            The new rule. None fixes the weights.
+        """
         pathway = self.pathway(name)
         target, old = self.population(pathway.target_population), pathway.rule
         given = (
@@ -158,7 +245,19 @@ class Anatomy:
     def lesioned(
         self, part: str, share: float, window: tuple[Quantity, Quantity] | None
     ) -> "Anatomy":
-        """The order in which lesions are added makes no difference, not even by rounding."""
+        """Return the anatomy with one more lesion.
+
+        The order in which lesions are added makes no difference, not even by rounding.
+
+        Parameters
+        ----------
+        part : str
+            The name of a population or a pathway.
+        share : float
+            The share that is lost, from 0 to 1.
+        window : tuple of Quantity or None
+            The start and the stop of the lesion in each trial. None makes it permanent.
+        """
         require_known("population or pathway", part, self.parts)
         if not share:
             return self
@@ -177,7 +276,15 @@ class Anatomy:
         ]
 
     def joined(self, guest: "Anatomy", prefix: str) -> "Anatomy":
-        """With the guest's parts after its own, their names prefixed and their time step kept."""
+        """Return the anatomy with another's parts after its own. They keep their time step.
+
+        Parameters
+        ----------
+        guest : Anatomy
+            The anatomy to add.
+        prefix : str
+            Goes in front of the name of each of the guest's parts.
+        """
 
         def renamed(item: Any, *fields: str, **changes: Any) -> Any:
             return replace(item, **{f: prefix + getattr(item, f) for f in fields}, **changes)
@@ -203,6 +310,7 @@ class Anatomy:
         )
 
     def check_names(self) -> None:
+        """Refuse a name that is no identifier or is used twice, and a lesion of an unknown part."""
         names = [part.name for part in self.populations] + [part.name for part in self.pathways]
         names += [stimulus.name for stimulus in self.stimuli]
         for name in names:

@@ -32,20 +32,38 @@ Change = Callable[["Circuit"], "Circuit"]
 class Circuit(Generic[P]):
     """Parameters, the anatomy that follows from them, and the edits made to it.
 
-    Edits are kept as functions, so they still apply after a change of parameters.
+    A circuit is immutable: each method that changes something returns a new one. Edits are kept as
+    functions, so they still apply after a change of parameters. To define a circuit, give only the
+    first two arguments. Its methods fill in the others.
+
+    Parameters
+    ----------
+    parameters : Parameters
+        The circuit's parameters, of which some may be left to follow from the others.
+    build_anatomy : callable
+        Makes an `Anatomy` from the resolved parameters.
+    edits : tuple, optional
+        The changes to that anatomy, in order.
+    later : tuple, optional
+        The changes that wait for a trial, each with the number of its trial.
+    origins : tuple, optional
+        The lines of the user's program that made the edits.
+    variant : Variant, optional
+        What defines the circuit, if it is one of a protocol's other groups.
+    adaptation : optional
+        The last function given to `adapted`, which is called again when a parameter changes.
+    known : tuple, optional
+        The circuit's `resolved` and `anatomy`, if they need not be worked out again.
     """
 
     parameters: P
     build_anatomy: Callable[[Any], Anatomy]
     edits: tuple[Edit, ...] = ()
     later: tuple[tuple[int, Change], ...] = ()
-    """Changes that wait for a trial."""
     origins: tuple[Origin, ...] = ()
     variant: Variant | None = None
-    """What defines it, if it is one of a protocol's other groups."""
     adaptation: "_Adaptation | None" = None
     known: InitVar[tuple[P, Anatomy] | None] = None
-    """Its `resolved` and its `anatomy`, if they need not be worked out again."""
 
     def __post_init__(self, known: tuple[P, Anatomy] | None) -> None:
         if known:
@@ -59,6 +77,7 @@ class Circuit(Generic[P]):
 
     @cached_property
     def anatomy(self) -> Anatomy:
+        """The anatomy that follows from the parameters, with all edits applied."""
         anatomy = self.build_anatomy(self.resolved)
         for edit in self.edits:
             anatomy = self._applied(edit, anatomy)
@@ -66,23 +85,32 @@ class Circuit(Generic[P]):
 
     @cached_property
     def assembly(self) -> Assembly:
+        """The anatomy with its rules, wires, stimuli and lesions written into the equations."""
         return Assembly(self.anatomy, bool(self.later))
 
     @property
     def populations(self) -> dict[str, Population]:
+        """The populations by name, in the order of their update."""
         return {population.name: population for population in self.anatomy.populations}
 
     @property
     def pathways(self) -> dict[str, Pathway]:
+        """The pathways by name."""
         return {pathway.name: pathway for pathway in self.anatomy.pathways}
 
     @property
     def ports(self) -> list[str]:
-        """Where pathways, wires and stimuli can end, as "population.port"."""
+        """The places where pathways, wires and stimuli can end, each as "population.port"."""
         return self.assembly.ports
 
     def with_parameters(self, **changes: Any) -> "Circuit[P]":
-        """Set parameters. Earlier edits still apply, and a group keeps those that define it."""
+        """Set parameters. Earlier edits still apply, and a group keeps the values that define it.
+
+        Parameters
+        ----------
+        **changes
+            New values by name, as quantities or as text such as "350ms".
+        """
         fixed = self.variant.parameters if self.variant else ()
         changes = {name: value for name, value in changes.items() if name not in fixed}
         return self._redrawn(changes, self.variant, self.build_anatomy) if changes else self
@@ -90,7 +118,7 @@ class Circuit(Generic[P]):
     def as_group(
         self, name: str, build_anatomy: Callable[[Any], Anatomy] | None = None, /, **parameters: Any
     ) -> "Circuit[P]":
-        """The circuit of one of a protocol's other groups, with the user's changes.
+        """Make the circuit of one of a protocol's other groups, with the user's changes.
 
         No later change alters `parameters`. An edit is left out if it needs a part that the group
         lacks, or rewrites an equation in which the group differs. The run then says so.
@@ -100,9 +128,9 @@ class Circuit(Generic[P]):
         name : str
             What a note calls the group.
         build_anatomy : callable, optional
-            From the parameters to its anatomy, if that is of another kind.
+            Makes the group's anatomy from the parameters, if that anatomy is of another kind.
         **parameters
-            The values that define it.
+            The values that define the group.
         """
         build_anatomy, before = build_anatomy or self.build_anatomy, self.variant
         fixed = frozenset(parameters) | (before.parameters if before else set())
@@ -113,8 +141,15 @@ class Circuit(Generic[P]):
         return self._redrawn(parameters, Variant(name, fixed, features), build_anatomy)
 
     def adapted(self, adapt: Change) -> "Circuit[P]":
-        """What `adapt` makes of the circuit. It is called again when a parameter changes, so
-        that what it has worked out from the parameters follows them."""
+        """Apply a function to the circuit, and apply it again whenever a parameter changes.
+
+        What the function has worked out from the parameters therefore follows them.
+
+        Parameters
+        ----------
+        adapt : callable
+            Takes a circuit and returns the changed one.
+        """
         made = _changed_by(adapt, self, "An adaptation")
         if made.build_anatomy is not self.build_anatomy or made.edits == self.edits:
             return made
@@ -122,11 +157,29 @@ class Circuit(Generic[P]):
         return replace(made, adaptation=adaptation, known=(made.resolved, made.anatomy))
 
     def with_rule(self, pathway: str, rule: Rule | None) -> "Circuit[P]":
-        """Swap a pathway's learning rule. None fixes its weights."""
+        """Swap a pathway's learning rule.
+
+        Parameters
+        ----------
+        pathway : str
+            The pathway's name.
+        rule : Rule or None
+            The new rule. None fixes the weights.
+        """
         return self._edited(f"the new rule of {pathway}", lambda a: a.with_rule(pathway, rule))
 
     def with_equation(self, part: str, equations: str, **parameters: Any) -> "Circuit[P]":
-        """Replace or add equations, by variable, in a population or in a pathway's rule."""
+        """Replace or add equations in a population or in a pathway's rule.
+
+        Parameters
+        ----------
+        part : str
+            The name of the population or the pathway.
+        equations : str
+            Brian2 equations. Each replaces the equation of the same variable, or else is added.
+        **parameters
+            Constants that the part's equations read. They may be new, or replace the part's own.
+        """
 
         def changed(old: Any) -> Any:
             with explaining_mistakes(part):
@@ -149,8 +202,15 @@ class Circuit(Generic[P]):
     def with_parts(
         self, *parts: Population | Pathway | Wire, before: str | None = None
     ) -> "Circuit[P]":
-        """Add populations, pathways and wires. New populations are updated last, or just
-        `before` the one of that name."""
+        """Add populations, pathways and wires.
+
+        Parameters
+        ----------
+        *parts : Population, Pathway or Wire
+            The parts to add.
+        before : str, optional
+            The population just before which the new ones are updated. By default, they come last.
+        """
         for part in parts:
             if not isinstance(part, Population | Pathway | Wire):
                 raise InputError(
@@ -175,8 +235,17 @@ class Circuit(Generic[P]):
     def with_circuit(
         self, other: "Circuit", *joins: Population | Pathway | Wire, prefix: str = ""
     ) -> "Circuit[P]":
-        """Couple another circuit to this one, in one network. It keeps its own time step, and is
-        updated after this one. `joins` call its parts by their names with `prefix` in front."""
+        """Couple another circuit to this one, in one network.
+
+        Parameters
+        ----------
+        other : Circuit
+            The circuit to add. It keeps its own time step, and is updated after this one.
+        *joins : Population, Pathway or Wire
+            The parts that join the two. They call the parts of `other` by their prefixed names.
+        prefix : str, optional
+            Goes in front of the name of each part of `other`.
+        """
         if not isinstance(other, Circuit):
             raise InputError(f"Only a circuit can be coupled, got a {type(other).__name__}.")
         if other.later:
@@ -187,9 +256,16 @@ class Circuit(Generic[P]):
         return coupled.with_parts(*joins)
 
     def from_trial(self, trial: int, change: Change) -> "Circuit[P]":
-        """Make any change, such as `lambda c: c.lesion("olive")`, from that trial on.
+        """Make a change from one trial on.
 
-        Trials count from 1, over all that a subject goes through, probes included.
+        Parameters
+        ----------
+        trial : int
+            The first trial with the change. Trials count from 1, over all that a subject goes
+            through, probes included.
+        change : callable
+            Takes a circuit and returns the changed one, such as `lambda c: c.lesion("olive")`.
+            After trial 1, it cannot remove a part, resize a population or change `dt`.
         """
         if not isinstance(trial, numbers.Integral) or trial < 1:
             raise InputError(f"Trials are whole numbers from 1, got {trial!r}.")
@@ -200,19 +276,43 @@ class Circuit(Generic[P]):
         return changed
 
     def timeline(self) -> list[tuple[int, "Circuit[P]"]]:
-        """The circuit as it is from trial 1, and from each trial at which it changes."""
+        """List the stages of the circuit: trial 1 and each trial at which it changes.
+
+        Returns
+        -------
+        list of (int, Circuit)
+            The first trial of each stage, and the circuit as it is from then on.
+        """
         return [(1, self)] if not self.later else list(self._stages.items())
 
     def at_trial(self, trial: int) -> "Circuit[P]":
-        """The stage of the `timeline` that this trial belongs to."""
+        """Return the circuit as it is in one trial, which is a stage of its `timeline`.
+
+        Parameters
+        ----------
+        trial : int
+            The trial, counted from 1.
+        """
         return next(stage for first, stage in reversed(self.timeline()) if first <= trial)
 
     def with_taps(self, *variables: str) -> "Circuit[P]":
-        """Make these recordable, even those that are only worked out when they are needed."""
+        """Make variables recordable, even those that are only worked out when they are needed.
+
+        Parameters
+        ----------
+        *variables : str
+            Each as "part.variable".
+        """
         return self._edited("the recording", lambda a: replace(a, taps=(*a.taps, *variables)))
 
     def with_driven(self, *variables: str) -> "Circuit[P]":
-        """Let a phase set these variables or ports, each "part.name", at every time step."""
+        """Let a phase set variables or ports at every time step.
+
+        Parameters
+        ----------
+        *variables : str
+            Each as "part.variable" or "population.port". A port adds the values to its other input.
+        """
         return self._edited("the drive", lambda a: replace(a, driven=(*a.driven, *variables)))
 
     def lesion(
@@ -224,8 +324,18 @@ class Circuit(Generic[P]):
     ) -> "Circuit[P]":
         """Silence a random share of a population's units, or weaken a pathway by that share.
 
-        With `start` or `stop`, it lasts only for that window of each trial. The shares of several
-        lesions of one part add up. Of a rate unit, a share of the output can be lost.
+        The shares of several lesions of one part add up. A rate unit can lose part of its output,
+        but a spiking cell is lost whole.
+
+        Parameters
+        ----------
+        part : str
+            The name of the population or the pathway.
+        share : float, default 1
+            The share that is lost, from 0 to 1.
+        start, stop : Quantity, optional
+            With either, the lesion lasts only for that window of each trial. They count from the
+            start of the trial, and default to its start and its end.
         """
         if not isinstance(share, numbers.Real) or not 0 <= float(share) <= 1:
             raise InputError(f"The share of a lesion must be from 0 to 1, got {share!r}.")
@@ -242,10 +352,20 @@ class Circuit(Generic[P]):
         stop: Quantity | None = None,
         name: str | None = None,
     ) -> "Circuit[P]":
-        """Add an input from `start` to `stop` of each trial.
+        """Add an input during a window of each trial.
 
-        `target` is a port, or a population for its port `stimulus`. `amplitude` is one value or
-        one for each unit. A phase can set `name`_amplitude, `name`_start and `name`_stop.
+        Parameters
+        ----------
+        target : str
+            A port, as "population.port", or a population for its port `stimulus`.
+        amplitude : float, array_like or Quantity
+            One value for all units, or one for each.
+        start, stop : Quantity, optional
+            The window. They count from the start of the trial, and default to its start and its
+            end.
+        name : str, optional
+            With the name "light", a phase can set the population's `light_amplitude`, `light_start`
+            and `light_stop`. The defaults are "stimulus1", "stimulus2" and so on.
         """
         window = _window(start, stop)
         if not callable(amplitude) and np.asarray(amplitude).dtype.kind not in "biuf":
@@ -259,10 +379,32 @@ class Circuit(Generic[P]):
         return self._edited(f"the stimulus of {target}", edit)
 
     def initial_state(self, seed: int = 0, subject: int = 0) -> State:
+        """Draw one subject's wiring and first values.
+
+        Parameters
+        ----------
+        seed : int, default 0
+            The seed of the run.
+        subject : int, default 0
+            The subject's number. Each subject of a seed has random streams of its own.
+        """
         return self.assembly.initial_state(Streams(seed, subject))
 
     def build(self, seed: int = 0, subject: int = 0) -> Model:
-        """One subject as connected Brian2 objects, as its first trial begins."""
+        """Make one subject as connected Brian2 objects, as its first trial begins.
+
+        Parameters
+        ----------
+        seed : int, default 0
+            The seed of the run.
+        subject : int, default 0
+            The subject's number. Each subject of a seed has random streams of its own.
+
+        Returns
+        -------
+        Model
+            Its `network` is a Brian2 `Network` on the active device.
+        """
         state = self.initial_state(seed, subject)
         with self.locating_mistakes():
             model = self.assembly.model()
@@ -271,22 +413,36 @@ class Circuit(Generic[P]):
         return model
 
     def structure(self) -> dict[str, str]:
-        """A hash of each part's size and equations. Values, stimuli and lesions are not in it."""
+        """Hash each part's size and equations, leaving out values, stimuli and lesions."""
         return structure_of(self._parts)
 
     def outline_of_parts(self) -> dict[str, dict[str, Any]]:
-        """Each part's `size`, `equations` and `units`, and the populations that it `joins`."""
+        """Give each part's `size`, `equations` and `units`, and the populations that it `joins`."""
         return self._parts
 
     def fingerprint(self, settings_only: bool = False) -> str:
-        """A hash of the equations, the values and the first subject, at every stage of a run.
+        """Hash the equations, the values and the first subject, at every stage of a run.
 
-        With `settings_only`, the wiring and the values that a run changes are left out.
+        Parameters
+        ----------
+        settings_only : bool, default False
+            Whether to leave out the wiring and the values that a run changes.
         """
         return fingerprint_of(((n, it.assembly) for n, it in self.timeline()), settings_only)
 
     def learning_off(self, *pathways: str) -> dict[str, float]:
-        """The settings with which a phase freezes these pathways, or all that ever learn."""
+        """Give the settings with which a phase freezes weights.
+
+        Parameters
+        ----------
+        *pathways : str
+            The pathways to freeze. The default is every part that learns at any stage.
+
+        Returns
+        -------
+        dict of str to float
+            Zero for each switch "part.learning".
+        """
         stages = [stage.pathways for _, stage in self.timeline()]
         for name in pathways:
             require_known("pathway", name, stages[-1])
@@ -301,7 +457,13 @@ class Circuit(Generic[P]):
 
     @contextmanager
     def locating_mistakes(self, *more: Origin) -> Iterator[None]:
-        """Add the user's own line to a complaint about equations."""
+        """Within this context, add the user's own line to a complaint about equations.
+
+        Parameters
+        ----------
+        *more : Origin
+            Lines to consider beside the circuit's `origins`.
+        """
         try:
             yield
         except EquationMistake as mistake:
@@ -378,7 +540,10 @@ class _Adaptation:
 
     @cached_property
     def is_repeatable(self) -> bool:
-        """One that draws random numbers of its own would give each group other ones."""
+        """Whether the function makes the same circuit each time.
+
+        A function that draws random numbers of its own would give each group different ones.
+        """
         return self.adapt(self.original).fingerprint() == self.made.fingerprint()
 
 

@@ -32,8 +32,12 @@ FIBRES_OF_AN_ACTION = 15
 class CoupledParameters(ACDCParameters):
     striatal_dt: Duration = parameter(10 * ms, "time step of the striatum", OURS)
     exploration: Number = parameter(0.06, "SD of Go's gain across trials", OURS, ge=0, lt=1 / 3)
-    reward_rate: Number = parameter(0.3, "of the three-factor rule from Go to Action", OURS, ge=0)
-    tau_eligibility: Duration = parameter(20 * ms, "of that rule's eligibility trace", OURS)
+    reward_rate: Number = parameter(
+        0.3, "learning rate of the three-factor rule from Go to Action", OURS, ge=0
+    )
+    tau_eligibility: Duration = parameter(
+        20 * ms, "time constant of the eligibility trace from Go to Action", OURS
+    )
     critic_rate: Number = parameter(0.4, "learning rate of the critic", OURS, ge=0, le=1)
 
 
@@ -45,7 +49,7 @@ class ThreeLoopParameters(CoupledParameters):
 
 
 def _one_step_critic(p: CoupledParameters) -> dict[str, Any]:
-    """It has a unit for each action, and predicts the reward of its next step."""
+    """The parameters of a critic that has a unit for each action, and looks one step ahead."""
     follow_dt = dict.fromkeys(("td_step", "tau_synapse", "tau_release"))
     learning = {"discount": 0, "trace_decay": 0, "learning_rate": p.critic_rate}
     return {"dt": p.striatal_dt, "features": p.actions, **follow_dt, **learning}
@@ -79,7 +83,7 @@ def acdc_with_critic(p: CoupledParameters) -> Anatomy:
 
 
 def three_loops(p: ThreeLoopParameters) -> Anatomy:
-    """The striatum also chooses one of two directions, and the cerebellum hears each movement."""
+    """The ACDC loop with a critic, an actor that picks one of two directions, and a cerebellum."""
     chooser = actor_critic(
         **_one_step_critic(p), actions=2, adaptation=0, actor_rate=p.choice_rate, value_range=2
     )

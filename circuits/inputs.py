@@ -16,7 +16,17 @@ _NEVER = 1e30
 
 
 def poisson_input(name: str, size: int, rate: Quantity) -> Population:
-    """Cells that fire at random, at one `rate` or each at its own. A stimulus adds to it, in Hz."""
+    """Make a population of cells that fire at random. A stimulus adds to their rate, in Hz.
+
+    Parameters
+    ----------
+    name : str
+        The population's name.
+    size : int
+        The number of cells.
+    rate : Quantity
+        The firing rate: one for all cells, or one for each.
+    """
     if not have_same_dimensions(rate, Hz) or not np.all(np.asarray(rate) >= 0):
         raise InputError(f"The rate of {name} must be in Hz and not negative, got {rate!r:.80}.")
     return Population(
@@ -30,10 +40,17 @@ def poisson_input(name: str, size: int, rate: Quantity) -> Population:
 
 
 def waveforms(name: str, trials: Sequence[Any], dt: Quantity) -> Population:
-    """Rate units whose `activity` follows a recording with a sample every `dt`.
+    """Make a population of rate units whose `activity` follows a recording.
 
-    Each of `trials` has a value for each sample, or a row with one for each unit. They are shown
-    in turn, again and again, and each is zero after its end.
+    Parameters
+    ----------
+    name : str
+        The population's name.
+    trials : sequence of array_like or Quantity
+        A recording for each trial. It has a value for each sample, or a row with one for each
+        unit. The recordings are shown in turn, again and again, and each is zero after its end.
+    dt : Quantity
+        The time from one sample to the next.
     """
     recordings = [np.asarray(it, float) for it in trials]
     if not recordings or not all(it.ndim in (1, 2) for it in recordings):
@@ -63,15 +80,24 @@ def waveforms(name: str, trials: Sequence[Any], dt: Quantity) -> Population:
 
 
 def spike_trains(name: str, size: int, trials: Sequence[tuple[Any, Quantity]]) -> Population:
-    """Cells that repeat recorded spikes. Each of `trials` is the spikes' cells and their times.
+    """Make a population of cells that repeat recorded spikes.
 
-    The trials are shown in turn, again and again. A spike that falls into the same time step as
-    its cell's last one comes a step later.
+    A spike that falls into the same time step as its cell's last one comes a step later.
+
+    Parameters
+    ----------
+    name : str
+        The population's name.
+    size : int
+        The number of cells.
+    trials : sequence of (array_like of int, Quantity)
+        For each trial, the cell of each spike and its time from the start of the trial. The trials
+        are shown in turn, again and again.
     """
     if not len(trials) or any(isinstance(it, Quantity) or len(it) != 2 for it in trials):
         raise InputError(f"{name} needs a list with a pair for each trial, as in [(cells, times)].")
     trains = [_trains(name, size, *trial) for trial in trials]
-    # All trains end to end, each closed by a spike that never comes.
+    # All trains lie end to end, each closed by a spike that never comes.
     lengths = np.concatenate([counts + 1 for counts, _ in trains])
     times = np.concatenate([times for _, times in trains])
     times = np.insert(times, np.cumsum(lengths - 1), _NEVER)
@@ -92,7 +118,7 @@ def spike_trains(name: str, size: int, trials: Sequence[tuple[Any, Quantity]]) -
 
 
 def _trains(name: str, size: int, cells: Any, times: Quantity) -> tuple[Any, Any]:
-    """Each cell's number of spikes, and their times by cell."""
+    """Return each cell's number of spikes, and the spike times in seconds, ordered by cell."""
     cells, seconds = np.atleast_1d(np.asarray(cells)), np.atleast_1d(np.asarray(times, float))
     if seconds.size and not (have_same_dimensions(times, second) and np.all(seconds >= 0)):
         raise InputError(f"The spike times of {name} need a unit of time, and cannot be negative.")

@@ -48,18 +48,24 @@ start : 1 (constant)
 
 class RecurrentParameters(DescentParameters):
     dt: Duration = parameter(1 * ms, "time step of the Euler method", OURS)
-    tau_unit: Duration = parameter(10 * ms, "of a unit and of a trace: 10 steps", MURRAY)
-    units: int = parameter(50, "recurrent units", MURRAY, ge=1)
-    inputs: int = parameter(1, "input units", OURS, ge=1)
-    outputs: int = parameter(1, "output units", OURS, ge=1)
-    gain: Number = parameter(1.5, "recurrent weights start with an SD of this / √units", OURS, ge=0)
+    tau_unit: Duration = parameter(
+        10 * ms, "time constant of a recurrent unit and of its eligibility traces", MURRAY
+    )
+    units: int = parameter(50, "number of recurrent units", MURRAY, ge=1)
+    inputs: int = parameter(1, "number of input units", OURS, ge=1)
+    outputs: int = parameter(1, "number of output units", OURS, ge=1)
+    gain: Number = parameter(
+        1.5, "gain of the recurrent weights, which start with an SD of gain / √units", OURS, ge=0
+    )
     learning_rate: Number = parameter(
-        0.005, "η, for a loss of ½ ∫ error² dt / tau_unit", OURS, gt=0
+        0.005, "η, the learning rate for a loss of ½ ∫ error² dt / tau_unit", OURS, gt=0
     )
     feedback_range: Number = parameter(
-        0.15, "random feedback weights are uniform within ± this, as the readout's are", OURS, ge=0
+        0.15, "random feedback weights are uniform within ± this value", OURS, ge=0
     )
-    updates: Updates = parameter("sweep", "weights change each step, or once a trial", OURS)
+    updates: Updates = parameter(
+        "sweep", "whether weights change at each step (example), or once a trial (sweep)", OURS
+    )
 
     @property
     def descent(self) -> Descent:
@@ -73,7 +79,23 @@ PRESETS: dict[str, dict[str, Any]] = {"mirror": {}, "random-feedback": {"feedbac
 
 
 def recurrent(preset: str = next(iter(PRESETS)), **parameters: Any) -> Circuit[RecurrentParameters]:
-    """The network with a preset's parameters, and any that override them."""
+    """Make a recurrent network of leaky rate units that learns by local eligibility traces.
+
+    The driven variable `input.value` takes the input, and `output_error.target` the wanted output.
+    The network's answer is `output.activity`.
+
+    Parameters
+    ----------
+    preset : {"mirror", "random-feedback"}, default "mirror"
+        The set of parameters to start from. The feedback weights equal the readout's, or are fixed
+        and random.
+    **parameters
+        Fields of `RecurrentParameters` that override the preset's.
+
+    References
+    ----------
+    Murray (2019).
+    """
     require_known("preset", preset, PRESETS)
     return Circuit(RecurrentParameters(**(PRESETS[preset] | parameters)), anatomy)
 

@@ -21,6 +21,15 @@ class DivergenceError(SimulationError):
 
     @classmethod
     def of(cls, variable: str, trial: int) -> "DivergenceError":
+        """Make the error with its usual message.
+
+        Parameters
+        ----------
+        variable : str
+            The variable that diverged, as "group.variable".
+        trial : int
+            The trial in which it diverged.
+        """
         return cls(
             f"The simulation diverged: {variable} became infinite or NaN in trial {trial}. "
             "Check its equation, or try a smaller dt."
@@ -28,7 +37,22 @@ class DivergenceError(SimulationError):
 
 
 def require_known(kind: str, name: object, known: Collection[str]) -> None:
-    """Refuse a name that is not among `known`, and suggest the nearest."""
+    """Refuse a name that is not among the known ones, and suggest the nearest.
+
+    Parameters
+    ----------
+    kind : str
+        What the message calls the thing that is named, such as "preset".
+    name : object
+        The name to check.
+    known : collection of str
+        The names that are allowed.
+
+    Raises
+    ------
+    InputError
+        If `name` is not in `known`.
+    """
     if isinstance(name, str) and name in known:
         return
     by_lower_case = {choice.lower(): choice for choice in known}

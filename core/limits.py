@@ -18,13 +18,28 @@ _PAGE = os.sysconf("SC_PAGE_SIZE")
 
 
 def usable_memory() -> tuple[float, str]:
-    """The bytes that a request may take, and whose memory they are half of."""
+    """The bytes that a request may take, and the name of the memory that they are half of."""
     available, whose = min([*_memory_limits(), *_room_under_ulimit()])
     return SHARE_OF_MEMORY * available, whose
 
 
 def require_memory(needed_bytes: float, what: str) -> None:
-    """Refuse a request, before anything is allocated, if it needs over half of the memory."""
+    """Refuse a request, before anything is allocated, if it needs over half of the memory.
+
+    The memory is the least that the machine, a container, a SLURM job and ulimit allow.
+
+    Parameters
+    ----------
+    needed_bytes : float
+        An estimate of what the request needs.
+    what : str
+        What the message calls the request, such as "2,000 synapses".
+
+    Raises
+    ------
+    InputError
+        If the request is too large.
+    """
     limit, whose = usable_memory()
     if needed_bytes > limit:
         raise InputError(
@@ -35,7 +50,7 @@ def require_memory(needed_bytes: float, what: str) -> None:
 
 @contextmanager
 def explaining_lack_of_memory() -> Iterator[None]:
-    """For what no estimate foresaw."""
+    """Turn a lack of memory that no estimate foresaw into an error with advice for the user."""
     try:
         yield
     except MemoryError as error:
@@ -45,7 +60,7 @@ def explaining_lack_of_memory() -> Iterator[None]:
 
 
 def available_cores() -> int:
-    """The fewest that the machine, the process's cgroups and a SLURM job allow."""
+    """The fewest cores that the machine, the process's cgroups and a SLURM job allow."""
     has_affinity = hasattr(os, "sched_getaffinity")
     cores = len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
     return math.ceil(min([cores, *_cpu_quotas(), *_slurm("CPUS_PER_TASK")]))
@@ -61,7 +76,7 @@ def _memory_limits() -> Iterator[tuple[float, str]]:
 
 
 def _room_under_ulimit() -> Iterator[tuple[float, str]]:
-    """The libraries alone take much of an address space, so only what is left counts."""
+    """The memory that each ulimit leaves, as the libraries alone take much of an address space."""
     for kind, column in (resource.RLIMIT_AS, 0), (resource.RLIMIT_DATA, 5):
         limit, used = resource.getrlimit(kind)[0], 0
         if limit != resource.RLIM_INFINITY:
@@ -71,7 +86,7 @@ def _room_under_ulimit() -> Iterator[tuple[float, str]]:
 
 
 def _slurm(name: str) -> list[int]:
-    """SLURM writes 0 for no limit."""
+    """A limit of the SLURM job in a list, which is empty if the limit is unset or 0."""
     value = os.environ.get(f"SLURM_{name}", "")
     return [int(value)] if value.isdecimal() and int(value) else []
 

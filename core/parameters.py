@@ -25,7 +25,19 @@ else:
 
 
 def parameter(default: Any, description: str, source: str = "", **limits: Any) -> Any:
-    """Declare a parameter. `limits` are pydantic's, such as `gt=0`."""
+    """Declare a field of a `Parameters` class.
+
+    Parameters
+    ----------
+    default : object
+        The value that applies if none is given.
+    description : str
+        What the parameter is. `triloop describe` shows it in a table, so it should stand alone.
+    source : str, optional
+        Where the default comes from: a paper, or `OURS`.
+    **limits
+        Constraints for pydantic's `Field`, such as `gt=0`.
+    """
     extra: dict[str, Any] = {"source": source}
     # A factory, because pydantic would compare a Brian2 quantity with other things.
     return Field(
@@ -34,7 +46,21 @@ def parameter(default: Any, description: str, source: str = "", **limits: Any) -
 
 
 class Parameters(BaseModel):
-    """A parameter that is None, or "auto" in text, follows from the others."""
+    """An immutable, validated set of parameters.
+
+    A subclass declares each of its fields with `parameter`. A parameter that is None, or "auto" in
+    text, follows from the others: `derived` gives its value, and `resolved` fills that in.
+
+    Parameters
+    ----------
+    **values
+        Values that override the defaults, as quantities or as text such as "350ms".
+
+    Raises
+    ------
+    InputError
+        If a name is unknown or a value is not allowed.
+    """
 
     model_config = ConfigDict(
         frozen=True,
@@ -55,14 +81,30 @@ class Parameters(BaseModel):
 
     @classmethod
     def read_files(cls, values: dict[str, Any]) -> dict[str, Any]:
-        """A user's overrides, with those that name a file replaced by what it holds."""
+        """Replace those of a user's overrides that name a file by what the file holds.
+
+        Parameters
+        ----------
+        values : dict
+            The overrides by name. The base class returns them as they are.
+        """
         return values
 
     @classmethod
     def extended(
         cls, defaults: Mapping[str, Any], source: str, whole_numbers: bool = False
     ) -> type[Self]:
-        """With further parameters, each of the kind of its default."""
+        """Make a subclass with further parameters, each of the kind of its default.
+
+        Parameters
+        ----------
+        defaults : mapping
+            The default of each new parameter, by name.
+        source : str
+            Where the defaults come from.
+        whole_numbers : bool, default False
+            Whether a parameter with an integer default takes only integers.
+        """
         for name in defaults:
             if name in cls.model_fields or hasattr(cls, name):
                 raise InputError(f"There already is a parameter {name}. Choose another name.")
@@ -87,14 +129,21 @@ class Parameters(BaseModel):
         return hash(repr(self.as_json()))
 
     def replace(self, **changes: Any) -> Self:
+        """Return a validated copy with other values.
+
+        Parameters
+        ----------
+        **changes
+            The new values, by name.
+        """
         return type(self)(**{**dict(self), **changes})
 
     def as_json(self) -> dict[str, Any]:
-        """Plain values, with quantities as text that reads back exactly."""
+        """Return plain values by name, with quantities as text that reads back exactly."""
         return self.model_dump(mode="json")
 
     def derived(self) -> dict[str, Any]:
-        """Values for the parameters that may be left to follow from the others."""
+        """Give values for the parameters that may be left to follow from the others."""
         return {}
 
     def check(self) -> None:
@@ -104,16 +153,32 @@ class Parameters(BaseModel):
         """Refuse what the protocol's main group cannot have, though its other groups may."""
 
     def unused(self, continued: bool) -> dict[str, str]:
-        """The parameters that have no effect beside the other resolved values, each with the end
-        of the sentence that says so. `continued` is whether the run starts from a saved one."""
+        """Name the parameters that have no effect beside the other resolved values.
+
+        Parameters
+        ----------
+        continued : bool
+            Whether the run starts from a saved one.
+
+        Returns
+        -------
+        dict of str to str
+            For each such parameter, the end of the sentence that says so, such as "without sound".
+        """
         return {}
 
     def notes(self) -> list[str]:
-        """What a run tells its user about these values, such as what was read from a file."""
+        """List what a run tells its user about these values, such as what was read from a file."""
         return []
 
     def require_fitted(self, *names: str) -> None:
-        """Refuse another value for these than the one that follows from the others."""
+        """Refuse any value for some parameters but the one that follows from the others.
+
+        Parameters
+        ----------
+        *names : str
+            The parameters that must have the values that `derived` gives.
+        """
         derived = self.derived()
         for name in names:
             if getattr(self, name) != derived[name]:
@@ -123,7 +188,7 @@ class Parameters(BaseModel):
                 )
 
     def resolved(self) -> Self:
-        """The same parameters with every one of them known, and checked against each other."""
+        """Return a copy with the derived values filled in, and checked against each other."""
         filled = {key: value for key, value in self.derived().items() if getattr(self, key) is None}
         resolved = self.replace(**filled)
         resolved.check()
@@ -146,7 +211,7 @@ def read_toml(file: Path) -> dict[str, Any]:
 
 
 def require_step_within_time_constants(parameters: Parameters, dt: Quantity) -> None:
-    """Every parameter named tau_something must be at least the parameter dt."""
+    """Refuse a time step `dt` that is longer than any parameter whose name starts with "tau_"."""
     for name, tau in parameters:
         if name.startswith("tau_") and tau is not None and tau < dt:
             text = parameters.as_json()

@@ -53,7 +53,7 @@ _GROUPS = NeuronGroup, Synapses, PoissonGroup, SpikeGeneratorGroup
 
 
 class Unsupported(InputError, NotImplementedError):
-    """Its arguments are all that the native engine cannot run in a model."""
+    """The native engine cannot run a model. Each argument names one thing that it cannot run."""
 
     def __str__(self) -> str:
         return (
@@ -94,32 +94,46 @@ def explaining_mistakes(name: str) -> Iterator[None]:
 class Model:
     """Brian2 objects, and the statements that open and close a trial.
 
-    Synapses may be left unconnected: a `State` then brings their wiring.
+    Parameters
+    ----------
+    objects : sequence of BrianObject
+        Groups, synapses and inputs, but no monitors. Synapses may be left unconnected: a `State`
+        then brings their wiring.
+    before_trial, after_trial : sequence of (Group, str), optional
+        Statements that open each trial, and statements that close it, each with their group.
+    driven : sequence of str, optional
+        The variables that a phase may set at every step, each as "group.variable".
+    namespace : dict, optional
+        Constants that the groups' own namespaces lack, as for Brian2's `run`.
+    driven_as : mapping of str to str, optional
+        Further names by which a phase may drive a variable, each with that variable.
+    preferences : mapping, optional
+        Those of Brian2's preferences that hold for this model, whatever the user's are.
+    has_settings : bool, default False
+        Whether the (constant) variables are settings, which a phase changes only for itself.
+    rounds_as_written : bool, default False
+        Forbids the optimisations that change a last digit. In a chaotic circuit, that digit decides
+        which spikes a seed gives.
     """
 
     objects: Sequence[BrianObject]
     before_trial: Sequence[tuple[Group, str]] = ()
     after_trial: Sequence[tuple[Group, str]] = ()
     driven: Sequence[str] = ()
-    """The variables that a phase may set at every step."""
     namespace: dict[str, Any] = field(default_factory=dict)
-    """Constants that the groups' own namespaces lack, as for Brian2's `run`."""
     driven_as: Mapping[str, str] = field(default_factory=dict)
-    """Further names by which a phase may drive a variable."""
     preferences: Mapping[str, Any] = field(default_factory=dict)
-    """Those of Brian2's preferences that hold for this model, whatever the user's are."""
     has_settings: bool = False
-    """Whether its (constant) variables are settings, which a phase changes only for itself."""
     rounds_as_written: bool = False
-    """Forbids the optimisations that change a last digit. In a chaotic circuit, that digit decides
-    which spikes a seed gives."""
 
     @cached_property
     def groups(self) -> dict[str, Group]:
+        """The groups of neurons, synapses and spike sources, by name."""
         return {obj.name: obj for obj in self.network.sorted_objects if isinstance(obj, _GROUPS)}
 
     @cached_property
     def synapses(self) -> dict[str, Synapses]:
+        """The `Synapses` objects, by name."""
         return {name: group for name, group in self.groups.items() if isinstance(group, Synapses)}
 
     @cached_property
@@ -133,31 +147,47 @@ class Model:
 
     @cached_property
     def network(self) -> Network:
+        """A Brian2 `Network` of the objects."""
         network = Network(*self.objects)
         network.schedule = self.preferences.get("core.network.default_schedule")
         return network
 
     @property
     def clocks(self) -> list[Any]:
-        """The fastest first."""
+        """The objects' clocks, the fastest first."""
         clocks = {obj.clock.name: obj.clock for obj in self.network.sorted_objects}
         return sorted(clocks.values(), key=lambda clock: clock.dt_)
 
     @property
     def clock(self) -> Any:
+        """The fastest clock."""
         return self.clocks[0]
 
     @property
     def dt(self) -> float:
-        """The length of a step, of which every clock's is a multiple."""
+        """The shortest time step in seconds, of which every clock's is a multiple."""
         return float(self.clock.dt_)
 
     def period(self, clock: Any) -> int:
-        """The number of steps from one tick of `clock` to the next."""
+        """Count the time steps from one tick of a clock to the next.
+
+        Parameters
+        ----------
+        clock : Clock
+            One of the model's `clocks`.
+        """
         return round(float(clock.dt_) / self.dt)
 
     def holds(self, key: str, variable: Any) -> bool:
-        """Whether a variable is part of a subject's state, and not just read from its object."""
+        """Tell whether a variable is part of a subject's state, and not just read from its object.
+
+        Parameters
+        ----------
+        key : str
+            The variable's name, as "group.variable".
+        variable : Variable
+            Brian2's object for the variable.
+        """
         if key in self.variables:
             return True
         owner = variable.owner
@@ -180,11 +210,11 @@ class Model:
 
     @cached_property
     def event_driven(self) -> set[str]:
-        """Variables that are right only at the moment of a spike."""
+        """The event-driven variables, which are up to date only at the moment of a spike."""
         return {f"{name}.{v}" for name, group in self.groups.items() for v in _event_driven(group)}
 
     def trial_runners(self) -> tuple[list[CodeRunner], list[CodeRunner]]:
-        """Code runners for the start and the end of a trial. They are in no network."""
+        """Make code runners for the start and for the end of a trial. They are in no network."""
 
         def runners(blocks: Sequence[tuple[Group, str]], when: str) -> list[CodeRunner]:
             return [
@@ -217,7 +247,13 @@ class Model:
                 runner.run()
 
     def require_supported(self, engine: str) -> None:
-        """Refuse what the engine would drop or get wrong."""
+        """Refuse what an engine would drop or get wrong.
+
+        Parameters
+        ----------
+        engine : {"native", "standalone", "numpy"}
+            The engine that is to run the model.
+        """
         for obj in self.network.sorted_objects:
             # Brian2 warns when an object that no network has run is deleted.
             obj._network = self.network.id
@@ -246,7 +282,10 @@ class Model:
         self._require_no_stale_reads()
 
     def _require_no_stale_reads(self) -> None:
-        """Brian2 would hand such code the value from the synapse's last spike, and not warn."""
+        """Refuse code that reads an event-driven variable between spikes.
+
+        Brian2 would hand such code the value from the synapse's last spike, and not warn.
+        """
         regular = [
             (obj.group, obj.abstract_code)
             for obj in self.network.sorted_objects
@@ -262,7 +301,13 @@ class Model:
                 )
 
     def load(self, state: State) -> None:
-        """Connect the synapses and set the variables as `state` says."""
+        """Connect the synapses and set the variables of the Brian2 objects.
+
+        Parameters
+        ----------
+        state : State
+            The wiring, delays and values. Synapses that are already connected keep their wiring.
+        """
         for name, wiring in state.wiring.items():
             synapses = self.synapses[name]
             if not synapses._connect_called:

@@ -26,8 +26,25 @@ ENGINES = ("native", "standalone", "numpy")
 class Simulator:
     """Runs phases of one model for any number of subjects.
 
-    `build` makes the Brian2 objects, or returns ones that exist. Changes to those between runs
-    take effect, unless `frozen` promises that there are none. No run changes them.
+    Parameters
+    ----------
+    build : callable
+        Returns the `Model`, with new Brian2 objects or with ones that exist. No run changes them.
+    engine : {"native", "standalone", "numpy"}, default "native"
+        triloop's own generated C++, Brian2's C++ standalone mode, or Brian2's NumPy runtime.
+    jobs : int, optional
+        The most cores to use. The default is all that are available.
+    progress : callable, optional
+        Called with a stage's name, and the share of it that is done or None.
+    cache_key : CacheKey, optional
+        Identifies the model in the native engine's cache, so that it need not be built again.
+    frozen : bool, default False
+        Promises that the objects do not change between runs. Otherwise, changes take effect.
+
+    Attributes
+    ----------
+    seconds : float
+        The wall time spent on stepping so far, summed over subjects.
     """
 
     def __init__(
@@ -41,7 +58,6 @@ class Simulator:
     ) -> None:
         require_known("engine", engine, ENGINES)
         self.seconds = 0.0
-        """Spent on stepping so far, summed over subjects."""
         self._jobs = jobs or available_cores()
         self._progress = progress
         progress("building", None)
@@ -67,6 +83,7 @@ class Simulator:
 
     @cached_property
     def model(self) -> Model:
+        """The model, which is built on first use and checked against what the engine can run."""
         # Brian2's variables refer to their device weakly.
         self._device = NumpyDevice()
         with using(self._device):
@@ -76,13 +93,23 @@ class Simulator:
 
     @property
     def outline(self) -> Outline:
-        """Read anew from a user's own objects, whose values may change between runs."""
+        """The model's sizes and values, read anew if its objects may have changed since a run."""
         return self._known or Outline.of(self.model)
 
     def run(self, states: Sequence[State], phase: Phase | Sequence[Phase]) -> list[Outcome]:
-        """Take the subjects through one phase, or each through its own.
+        """Take subjects through one phase, or each through its own.
 
-        The states passed in are not changed.
+        Parameters
+        ----------
+        states : sequence of State
+            The state from which each subject starts. These states are not changed.
+        phase : Phase or sequence of Phase
+            One phase for all subjects, or one for each.
+
+        Returns
+        -------
+        list of Outcome
+            What each subject did, in the order of `states`.
         """
         phases = [phase] * len(states) if isinstance(phase, Phase) else phase
         continues = any(state.trials_done for state in states)
@@ -108,10 +135,10 @@ class Simulator:
 
 
 def _seeded(states: Sequence[State]) -> list[State]:
-    """A subject with no streams of its own gets some from NumPy's generator, which Brian2 seeds."""
+    """Give streams to each subject that has none, from NumPy's generator, which Brian2 seeds."""
     if not any(state.streams is UNSEEDED for state in states):
         return list(states)
-    # From a copy, so that the user's next random numbers stay the same.
+    # The seed is drawn from a copy, so that the user's next random numbers stay the same.
     generator = np.random.RandomState()
     generator.set_state(np.random.get_state())
     seed = int(generator.randint(2**63, dtype=np.int64))

@@ -21,12 +21,34 @@ def climbing_fibre_rule(
     w_max: float = 2.0,
     spiking: bool = True,
 ) -> Rule:
-    """Each spike of the target is a complex spike, and Δw = −rate·eligibility·size.
+    """Depression of the parallel fibres that were active just before a complex spike.
 
-    Its size is the target's `duration` over `mean_duration` or, if `graded` is 0, always 1.
-    Each presynaptic spike adds rate·balance. Complex spikes at the frequency c therefore give,
-    on average, the delta rule dw/dt = −rate·(c − balance)·eligibility. Without `spiking`, the
-    source's output is its number of spikes a second.
+    Each spike of the target is a complex spike, and gives Δw = −rate·eligibility·size. The
+    eligibility is the presynaptic firing rate after two low-pass filters. Each presynaptic spike
+    adds rate·balance. Complex spikes at the frequency c therefore give, on average, the delta rule
+    dw/dt = −rate·(c − balance)·eligibility. The eligibility carries over from trial to trial.
+
+    Parameters
+    ----------
+    rate : Quantity
+        The learning rate. It is a time, because the eligibility is in Hz.
+    balance : Quantity
+        The frequency of complex spikes at which depression and potentiation cancel.
+    tau_eligibility : Quantity
+        The time from a presynaptic spike to the peak of its eligibility.
+    mean_duration : Quantity
+        The duration of a complex spike of size 1.
+    graded : float, default 1
+        With 1, a complex spike's size is the target's `duration` over `mean_duration`. With 0, the
+        size is always 1.
+    w_max : float, default 2
+        The largest weight. The smallest is 0.
+    spiking : bool, default True
+        Whether the source spikes. If it does not, its output is its number of spikes a second.
+
+    References
+    ----------
+    Sejnowski (1977); Medina & Mauk (2000); Yang & Lisberger (2014).
     """
     size = "(1 + graded * (duration/mean_duration - 1))"
     return Rule(
@@ -56,9 +78,27 @@ def climbing_fibre_rule(
 def excitability_rule(
     *, rate: Quantity, threshold: float, tau_burst: Quantity, w_max: float, pre: str
 ) -> Rule:
-    """A cell's bursts lastingly raise `w`, the extra gain with which it follows its input.
+    """Intrinsic plasticity: a cell's bursts lastingly raise the gain with which it follows input.
 
-    A burst is `pre`, averaged over `tau_burst`, above `threshold`. Nothing lowers `w` again.
+    The weight is the extra gain, and dw/dt = rate·(burst − threshold)·(w_max − w) while `burst`,
+    a running mean of `pre`, is above the threshold. Nothing lowers `w` again.
+
+    Parameters
+    ----------
+    rate : Quantity
+        The learning rate, in Hz.
+    threshold : float
+        The running mean above which the cell counts as bursting.
+    tau_burst : Quantity
+        The time constant of the running mean.
+    w_max : float
+        The largest extra gain.
+    pre : str
+        The variable of the source that is averaged.
+
+    References
+    ----------
+    After Aizenman & Linden (2000).
     """
     return Rule(
         name="intrinsic plasticity",
@@ -73,7 +113,20 @@ def excitability_rule(
 
 
 def covariance_rule(*, rate: Quantity) -> Rule:
-    """That rule's average without a delay. `climbing` is the olive's activity above its rest."""
+    """The average effect of the climbing-fibre rule, for rate units and without a delay.
+
+    The weight follows dw/dt = −rate·climbing·pre. The third factor `climbing` is the olive's
+    activity above its rest.
+
+    Parameters
+    ----------
+    rate : Quantity
+        The learning rate, in Hz.
+
+    References
+    ----------
+    Sejnowski (1977).
+    """
     return Rule(
         name="covariance rule",
         equations="dw/dt = -rate * climbing * pre : 1",

@@ -14,11 +14,26 @@ dw/dt = rate * dopamine * eligibility / step : 1
 
 
 def action_values(*, rate: float, decay: float, step: Quantity, pre: str | None = None) -> Rule:
-    """In each `step`, e ← decay·e + pre·chosen, and Δw = rate·dopamine·e. `decay` is γλ.
+    """Learning of the values of actions, which is SARSA(λ) if dopamine is their prediction error.
 
-    If dopamine is the error of the chosen action's value, this is SARSA(λ). `pre` and the
-    target's `chosen` are those of the decision that dopamine is about. A trial is an episode:
-    the eligibility starts each at zero. Weights do not fall below zero.
+    In each `step`, the eligibility becomes e ← decay·e + pre·chosen, and Δw = rate·dopamine·e.
+    `pre` and the target's `chosen` are those of the decision that dopamine is about. A trial is an
+    episode: the eligibility starts each at zero. Weights do not fall below zero.
+
+    Parameters
+    ----------
+    rate : float
+        The learning rate for one `step`. It is negative for synapses that dopamine weakens.
+    decay : float
+        γλ, the share of the eligibility that is left after one `step`.
+    step : Quantity
+        The length of a decision.
+    pre : str, optional
+        The presynaptic variable, if it is not the source's output.
+
+    References
+    ----------
+    Rummery & Niranjan (1994).
     """
     return Rule(
         name="action values",
@@ -33,7 +48,28 @@ def action_values(*, rate: float, decay: float, step: Quantity, pre: str | None 
 
 
 def policy_gradient(*, rate: float, decay: float, step: Quantity, pre: str | None = None) -> Rule:
-    """As `action_values`, but e grows by pre·(chosen − chance): the gradient of the log policy."""
+    """Learning of preferences for actions, along the gradient of the log policy.
+
+    In each `step`, the eligibility becomes e ← decay·e + pre·(chosen − chance), and
+    Δw = rate·dopamine·e. The target's `chosen` is 1 for the action that was taken, and its `chance`
+    is the probability that its action had. A trial is an episode: the eligibility starts each at
+    zero. Weights do not fall below zero.
+
+    Parameters
+    ----------
+    rate : float
+        The learning rate for one `step`. It is negative for synapses that dopamine weakens.
+    decay : float
+        γλ, the share of the eligibility that is left after one `step`.
+    step : Quantity
+        The length of a decision.
+    pre : str, optional
+        The presynaptic variable, if it is not the source's output.
+
+    References
+    ----------
+    Williams (1992); Sutton & Barto (2018).
+    """
     return replace(
         action_values(rate=rate, decay=decay, step=step, pre=pre),
         name="policy gradient",

@@ -6,7 +6,20 @@ from triloop.plasticity.rule import Rule
 
 
 def delta_timing(*, rate: Quantity) -> Rule:
-    """Once a trial, add `rate` times the onset's lateness to the weight."""
+    """A delta rule that strengthens a synapse by how late its target fired.
+
+    At the end of each trial, Δw = rate·onset_error. The third factor `onset_error` is the time by
+    which the onset was late. Weights do not fall below zero.
+
+    Parameters
+    ----------
+    rate : Quantity
+        The change of the weight for each second of lateness, in Hz.
+
+    References
+    ----------
+    Calderon, Verguts & Frank (2022).
+    """
     return Rule(
         name="delta rule on onsets",
         per_trial="rate * onset_error",
@@ -18,10 +31,18 @@ def delta_timing(*, rate: Quantity) -> Rule:
 
 
 def relative_timing(*, rate: float) -> Rule:
-    """Once a trial, scale the weight by the share by which its interval was too long.
+    """A delta rule that scales a weight by how much too long its target's interval was.
 
-    A ramp's duration is inversely proportional to the weight, so this removes the same share
-    of the error at every interval. The additive rule's effect falls with the interval's square.
+    At the end of each trial, `w` is multiplied by exp(rate·interval_error). The third factor
+    `interval_error` is the interval's relative error, and is clipped to ±1.
+
+    A ramp's duration is inversely proportional to the weight, so this removes the same share of the
+    error at every interval. The effect of `delta_timing` instead depends on the interval's square.
+
+    Parameters
+    ----------
+    rate : float
+        The share of a small error that one trial removes.
     """
     return Rule(
         name="relative delta rule on intervals",

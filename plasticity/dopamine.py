@@ -18,15 +18,32 @@ def td_lambda(
     traces: Literal["accumulating", "replacing"] = "accumulating",
     pre: str | None = None,
 ) -> Rule:
-    """TD(λ): in each `step`, e ← decay·e + pre, and Δw = rate·dopamine·e. `decay` is γλ.
+    """Temporal-difference learning, TD(λ), with dopamine as the prediction error.
 
-    A replacing trace takes the larger of decay·e and pre instead. `dopamine` is the error of a
-    transition, so `pre` is the activity of the state that it left, one `step` ago. The decay
-    is exact for any time step up to `step`.
+    In each `step`, the trace becomes e ← decay·e + pre, and Δw = rate·dopamine·e. `dopamine` is
+    the error of a transition, so `pre` is the activity of the state that it left, one `step` ago.
+    The decay is exact for any time step up to `step`.
 
     An episode's traces end with it: at the end of a trial, and in any time step in which the
     source's port `episode_start` is 1. Hold it so while dopamine signals the entry into a new
     episode's first state, which no state of the last one predicted.
+
+    Parameters
+    ----------
+    rate : float
+        α, the learning rate for one `step`.
+    decay : float
+        γλ, the share of the trace that is left after one `step`.
+    step : Quantity
+        The duration of one transition.
+    traces : {"accumulating", "replacing"}, default "accumulating"
+        A replacing trace takes the larger of decay·e and pre, instead of their sum.
+    pre : str, optional
+        The presynaptic variable, if it is not the source's output.
+
+    References
+    ----------
+    Sutton (1988); Singh & Sutton (1996).
     """
     kept = "trace * exp(log_decay * dt/step)"
     # The input's weight makes the sum over one step what a single update would give.
@@ -46,9 +63,21 @@ def td_lambda(
 
 
 def three_factor(*, rate: Quantity, tau_eligibility: Quantity) -> Rule:
-    """For rate units: each synapse low-pass filters pre × post, and dopamine scales the result.
+    """Hebbian learning of rate units, gated by dopamine.
 
-    A trial is an episode: the eligibility starts each at zero.
+    Each synapse's eligibility is pre·post after a low-pass filter, and
+    dw/dt = rate·dopamine·eligibility. A trial is an episode: the eligibility starts each at zero.
+
+    Parameters
+    ----------
+    rate : Quantity
+        The learning rate, in Hz.
+    tau_eligibility : Quantity
+        The time constant of the eligibility.
+
+    References
+    ----------
+    Frémaux & Gerstner (2016).
     """
     return Rule(
         name="three-factor rule",
@@ -74,15 +103,39 @@ def dopamine_stdp(
     pairing: Literal["nearest", "all"] = "nearest",
     dt: Quantity | None = None,
 ) -> Rule:
-    """Spike pairs tag a synapse, and dw/dt = rate·dopamine·eligibility, with w in 0 to `w_max`.
+    """Spike-timing-dependent plasticity whose tag dopamine turns into a change of weight.
 
-    A post spike adds `potentiation`·exp(−lag/`tau_pairing`) for an earlier pre spike, and a pre
-    spike takes away `depression` times the same for an earlier post spike: for the nearest, or
-    for all. Spikes in the same time step are no pair. The tag is the eligibility itself or,
-    with `tau_rise`, a precursor that turns into it over that time.
+    A postsynaptic spike adds potentiation·exp(−lag/tau_pairing) to the tag for an earlier
+    presynaptic spike. A presynaptic spike takes away depression·exp(−lag/tau_pairing) for an
+    earlier postsynaptic one. Spikes in the same time step are no pair. The weight follows
+    dw/dt = rate·dopamine·eligibility.
 
     The eligibility is integrated between spikes, so dopamine counts whenever it arrives. Time
     is continuous: nothing is cleared when a trial ends.
+
+    Parameters
+    ----------
+    rate : Quantity
+        The learning rate, in Hz.
+    potentiation, depression : float
+        The size of the tag of a pre-post pair, and of a post-pre pair, as the lag nears zero.
+    tau_pairing : Quantity
+        The time constant of the STDP window.
+    tau_eligibility : Quantity
+        The time constant with which the eligibility decays.
+    w_max : float
+        The largest weight. The smallest is 0.
+    tau_rise : Quantity, optional
+        The time constant with which the tag turns into eligibility. By default, the tag is the
+        eligibility itself.
+    pairing : {"nearest", "all"}, default "nearest"
+        Whether a spike pairs with the other side's latest spike, or with all its earlier ones.
+    dt : Quantity, optional
+        The time step of the weight and the eligibility, if it is not the circuit's.
+
+    References
+    ----------
+    Izhikevich (2007).
     """
     parameters = {
         "rate": rate,
@@ -120,10 +173,23 @@ def dopamine_stdp(
 
 
 def node_perturbation(*, rate: Quantity, tau_eligibility: Quantity) -> Rule:
-    """A synapse keeps what chance did to its target, if dopamine says that it was for the better.
+    """A rule that keeps a chance variation of the target's input, if dopamine says that it paid.
 
-    The eligibility is the target's activity times its `deviation`, by how many SD its input was
-    scaled in this trial. The change is in proportion to `w`. The eligibility ends with the trial.
+    The eligibility is post·deviation after a low-pass filter, and
+    dw/dt = rate·w·dopamine·eligibility. The third factor `deviation` is the number of standard
+    deviations by which the target's input was scaled in this trial. The eligibility starts each
+    trial at zero.
+
+    Parameters
+    ----------
+    rate : Quantity
+        The learning rate, in Hz.
+    tau_eligibility : Quantity
+        The time constant of the eligibility.
+
+    References
+    ----------
+    After Fiete & Seung (2006).
     """
     return Rule(
         name="node perturbation",

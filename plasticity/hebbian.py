@@ -14,10 +14,27 @@ def hebbian(
     post: str | None = None,
     gate: str | None = None,
 ) -> Rule:
-    """An active source's weight rises towards `w_max` if the target is active, and else falls.
+    """Hebbian learning in which only the synapses of an active source change.
 
-    With `tau_trace`, the source's activity is low-pass filtered first. With `gate`, both
-    changes are multiplied by that variable of the target.
+    The weight follows dw/dt = pre·(potentiation·post·(w_max − w) − depression·(1 − post)). It rises
+    towards `w_max` while the target is active too, and otherwise falls, but not below zero.
+
+    Parameters
+    ----------
+    depression, potentiation : Quantity
+        The rates of the fall and of the rise, in Hz.
+    w_max : float
+        The weight that potentiation approaches.
+    tau_trace : Quantity, optional
+        The time constant of a low-pass filter on the source's activity. By default, there is none.
+    post : str, optional
+        The postsynaptic variable, if it is not the target's output.
+    gate : str, optional
+        A variable of the target by which both changes are multiplied.
+
+    References
+    ----------
+    Calderon, Verguts & Frank (2022).
     """
     parameters = {"depression": depression, "potentiation": potentiation, "w_max": w_max}
     source, traces = "pre", None

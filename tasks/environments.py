@@ -32,7 +32,14 @@ def _environment(name: str) -> Any:
 
 
 def from_gymnasium(name: str) -> DecisionTask:
-    """Any environment that publishes its transitions as `P`, with its own time limit."""
+    """Make a decision task from a Gymnasium environment, with the environment's own time limit.
+
+    Parameters
+    ----------
+    name : str
+        The ID of an environment that publishes its transitions as `P` and its start distribution
+        as `initial_state_distrib`, as CliffWalking, FrozenLake and Taxi do.
+    """
     environment = _environment(name)
     inner = environment.unwrapped
     if not hasattr(inner, "P") or not hasattr(inner, "initial_state_distrib"):
@@ -60,9 +67,25 @@ def from_gymnasium(name: str) -> DecisionTask:
 
 
 def score(policy: Any, name: str, episodes: int = 100, seed: int = 0) -> Array:
-    """Each episode's return in Gymnasium itself. `policy` has a row of chances for each state.
+    """Play a policy in a Gymnasium environment itself.
 
-    An environment with no time limit is cut off at the default step cap.
+    An environment with no time limit is cut off after 200 steps.
+
+    Parameters
+    ----------
+    policy : array_like
+        One subject's probability of each action, with a row for each state.
+    name : str
+        The environment's ID.
+    episodes : int, default 100
+        The number of episodes to play.
+    seed : int, default 0
+        The seed of the choices and of the environment.
+
+    Returns
+    -------
+    ndarray
+        The undiscounted return of each episode.
     """
     environment, rng = _environment(name), np.random.default_rng(seed)
     chances = np.asarray(policy, float)

@@ -12,9 +12,16 @@ from triloop.experiment import Array, Stream, Trial
 
 @dataclass(frozen=True)
 class Examples:
+    """Pairs of an input and a target. Indexing with a slice or an array selects some of them.
+
+    Parameters
+    ----------
+    inputs, targets : ndarray
+        Each has a row for each example, and a column for each unit.
+    """
+
     inputs: Array
     targets: Array
-    """Each has a row for each example."""
 
     def __len__(self) -> int:
         return len(self.inputs)
@@ -23,21 +30,29 @@ class Examples:
         return Examples(self.inputs[rows], self.targets[rows])
 
     def held(self, steps: int) -> "Examples":
-        """Each example so many times in a row."""
-        return self[np.repeat(np.arange(len(self)), steps)]
-
-    def trial(self, kind: str = "sweep", learning: bool | float = True) -> Trial:
-        """One sweep through the examples, with one in each time step.
+        """Repeat each example, so that it is shown for several time steps.
 
         Parameters
         ----------
-        kind, learning : optional
-            As for `Trial`.
+        steps : int
+            How many times in a row each example comes.
+        """
+        return self[np.repeat(np.arange(len(self)), steps)]
+
+    def trial(self, kind: str = "sweep", learning: bool | float = True) -> Trial:
+        """Make a trial of one sweep through the examples, with one in each time step.
+
+        Parameters
+        ----------
+        kind : str, default "sweep"
+            The label of the trial.
+        learning : bool or float, default True
+            Whether weights change, or a factor on the learning rates.
         """
         return Trial(kind, *(Stream(*it) for it in self.as_drive().items()), learning=learning)
 
     def as_drive(self) -> dict[str, Array]:
-        """For a phase that shows one example in each time step."""
+        """Give the `drive` of a phase that shows one example in each time step."""
         return {"input.value": self.inputs, "output_error.target": self.targets}
 
 
@@ -56,16 +71,16 @@ def mirror_symmetry(bits: int) -> Examples:
 
 
 def overlapping(rng: Generator, count: int, inputs: int, outputs: int, overlap: float) -> Examples:
-    """Inputs of length 1, each two with the dot product `overlap`, and targets of ±1."""
+    """Examples with inputs of length 1, each two with the dot product `overlap`, and targets ±1."""
     axes = np.linalg.qr(rng.normal(size=(inputs, count)))[0].T
     products = overlap + (1 - overlap) * np.eye(count)
     return Examples(np.linalg.cholesky(products) @ axes, rng.choice([-1.0, 1], (count, outputs)))
 
 
 def noisy_regression(rng: Generator, count: int, inputs: int, outputs: int) -> Examples:
-    """Correlated inputs that no weights map to the targets exactly.
+    """Examples with correlated inputs that no weights map to the targets exactly.
 
-    Their summed outer product has no eigenvalue much above 5, whatever the sizes.
+    The inputs' summed outer product has no eigenvalue much above 5, whatever the sizes.
     """
     shared = rng.normal(size=(count, 1)) * (4 / inputs) ** 0.5
     scale = max(count, inputs) ** -0.5

@@ -50,7 +50,7 @@ class Assembly:
                 self._add_pathway(pathway)
         for wire in anatomy.wires:
             self._add_wire(wire)
-        # In an order of their own, so that a sum does not round by the order of the changes.
+        # Stimuli are sorted, so that their sum does not round by the order in which they came.
         for stimulus in sorted(anatomy.stimuli, key=_timing_and_size):
             self._add_stimulus(stimulus)
         listed = [f"{p.name}.{variable}" for p in anatomy.populations for variable in p.driven]
@@ -77,7 +77,7 @@ class Assembly:
 
     @cached_property
     def variables(self) -> dict[str, str]:
-        """Each one's line of the equations, by "part.variable"."""
+        """Each variable's line of the equations, by "part.variable"."""
         return self._lines()
 
     def _lines(self) -> dict[str, str]:
@@ -97,7 +97,7 @@ class Assembly:
         return text.is_stored(self.variables[address])
 
     def require_unit(self, address: str, value: Quantity) -> None:
-        """A plain number is taken to be in SI units, but another unit would be dropped."""
+        """Refuse a value whose unit is not the variable's. A plain number counts as in SI units."""
         line = self.variables.get(address)
         if line and not value.is_dimensionless and text.dimensions_in(line) != value.dim:
             name = re.sub(r"pulse\d+_amplitude|_driven$", "", address).rstrip(".")
@@ -238,7 +238,7 @@ class Assembly:
             bind_rule(rule, name, group, pre, post, wired, arrivals)
 
     def _add_arrivals(self, pathway: Pathway, source: Population) -> Blueprint:
-        """A synapse from each cell to itself, with the pathway's delay."""
+        """Add a synapse from each source cell to itself, with the pathway's delay."""
         name = f"{pathway.name}_arrivals"
         if pathway.has_many_delays:
             raise InputError(
@@ -252,9 +252,10 @@ class Assembly:
         return self._groups[name]
 
     def _share_parameters(self, pathway: Pathway) -> None:
-        """Brian2 looks up the parameters of either side's subexpressions in the synapses.
+        """Give a pathway the parameters of its two sides.
 
-        A name that the two sides both use is left out, and so is an error and never a guess.
+        Brian2 looks up the parameters of either side's subexpressions in the synapses. A name that
+        both sides use is left out, and so is an error and never a guess.
         """
         source = self._groups[pathway.source].namespace
         target = self._groups[pathway.target_population].namespace
@@ -284,7 +285,10 @@ class Assembly:
         self._link(name, variable, wire)
 
     def _link(self, name: str, variable: str, wire: Wire) -> None:
-        """Brian2 would look up a linked subexpression's parameters in the group that reads it."""
+        """Link a variable to a wire's source, or to a stored copy if the source needs one.
+
+        Brian2 would look up a linked subexpression's parameters in the group that reads it.
+        """
         part, _, sent = wire.source.partition(".")
         source = self._groups[part]
         if sent not in text.state_units(self.anatomy.population(part).equations):
@@ -296,7 +300,7 @@ class Assembly:
         self._links.append((name, variable, wire))
 
     def _add_driven(self, address: str) -> str:
-        """The variable that takes a phase's values. For a port, they join its sum."""
+        """Return the variable that takes a phase's values. A port adds them to its sum."""
         if address not in self.ports:
             require_known("variable", address, lines := self._lines())
             if not text.is_stored(lines[address]):

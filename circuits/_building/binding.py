@@ -17,7 +17,7 @@ _CHANGES_WEIGHT = re.compile(r"\s*w\s*(\*\*|//|[-+*/%]|)=(.*)")
 
 
 def names_in_pathway(rule: Rule, pathway: str) -> dict[str, str]:
-    """Those of a rule's names that get the pathway's in front.
+    """Map those of a rule's names that could clash to names with the pathway's in front.
 
     A variable of the target would silently win over a parameter of its name. Brian2's solver for
     event-driven equations takes a variable such as `trace` for SymPy's function.
@@ -36,8 +36,11 @@ def bind_rule(
     wired: Collection[str],
     arrivals: Blueprint | None,
 ) -> None:
-    """`wired` lists the third factors that wires hand to the synapses themselves. `arrivals`
-    brings each spike back to its own cell after the pathway's delay, for that cell's traces."""
+    """Write a rule into the blueprints of a pathway's synapses, source and target.
+
+    `wired` lists the third factors that wires hand to the synapses themselves. `arrivals` brings
+    each spike back to its own cell after the pathway's delay, for that cell's traces.
+    """
     names = names_in_pathway(rule, name)
     values = {names[parameter]: value for parameter, value in rule.parameters.items()}
     synapses.namespace |= values
@@ -81,7 +84,8 @@ def _add_traces(traces: Traces, group: Blueprint, names: dict[str, str], forgets
         # Exactly zero lets an engine skip the synapses of a unit that has long been silent.
         floor = "silence" if unit == "1" else f"silence * {unit}"
         group.each_step[-1].append(f"{trace} *= int(abs({trace}) > {floor})")
-        group.before_trial += [f"{trace} = {zero(unit)}"] * forgets
+        if forgets:
+            group.before_trial.append(f"{trace} = {zero(unit)}")
 
 
 def _add_to_synapses(rule: Rule, synapses: Blueprint, names: dict[str, str]) -> None:
@@ -107,7 +111,7 @@ def _add_to_synapses(rule: Rule, synapses: Blueprint, names: dict[str, str]) -> 
     if rule.bounds:
         low, high = (text.renamed(str(bound), names) for bound in rule.bounds)
         clip.append(f"w = clip(w, {low}, {high})")
-        # Still a plain clip, which an engine can skip for a weight that has not moved.
+        # The switched form is still a clip, which an engine can skip for an unmoved weight.
         slack = f"1e300 * int(learning == 0) * {unit}"
         synapses.switched[clip[0]] = f"w = clip(w, ({low}) - {slack}, ({high}) + {slack})"
     synapses.each_step[0] += clip if change else []
@@ -123,7 +127,7 @@ def _add_to_synapses(rule: Rule, synapses: Blueprint, names: dict[str, str]) -> 
 
 
 def _switched(statement: str) -> str:
-    """A statement that does the same while learning is on, and else leaves `w` alone."""
+    """Rewrite a statement so that it leaves `w` alone while learning is off."""
     if not (match := _CHANGES_WEIGHT.match(statement)):
         return statement.strip()
     operator, value = match[1], match[2].strip()
@@ -141,5 +145,5 @@ def _is_scaled_by_learning(value: ast.expr) -> bool:
 
 
 def _clock_driven(line: str) -> str:
-    """Brian2 warns about a synaptic differential equation that is not flagged."""
+    """Flag a synaptic differential equation that has no flag, as Brian2 would warn about it."""
     return f"{line} (clock-driven)" if "/dt =" in line and not line.endswith(")") else line

@@ -22,7 +22,7 @@ class Blueprint:
     options: dict[str, Any] = field(default_factory=dict)
     """Further arguments of the group, such as its threshold."""
     on_spike: dict[str, list[str]] = field(default_factory=dict)
-    """Statements by the argument that takes them: reset, on_pre or on_post."""
+    """Statements for a spike, by the argument that takes them: reset, on_pre or on_post."""
     on_silenced: list[str] = field(default_factory=list)
     before_step: list[str] = field(default_factory=list)
     each_step: list[list[str]] = field(default_factory=lambda: [[]])
@@ -65,7 +65,7 @@ class Blueprint:
             self.on_spike.setdefault(kind, []).extend(found)
 
     def after_last_assignment(self, variable: str, *added: str) -> None:
-        """Run these statements each step, as soon as `variable` has its value."""
+        """Run the statements `added` in each step, as soon as `variable` has its value."""
         for block in reversed(self.each_step):
             for k in reversed(range(len(block))):
                 if re.match(rf"{variable}\s*[-+*/]?=", block[k]):

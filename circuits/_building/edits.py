@@ -16,7 +16,7 @@ Feature = tuple[str, str]
 @dataclass(frozen=True)
 class Edit:
     label: str
-    """What a message calls it, such as "the lesion of go"."""
+    """What a message calls the edit, such as "the lesion of go"."""
     apply: Callable[[Anatomy], Anatomy]
 
 
@@ -29,7 +29,7 @@ class Variant:
     features: frozenset[Feature]
 
     def edited(self, anatomy: Anatomy, edit: Edit) -> Anatomy:
-        """An edit is left out if it needs a part that the group lacks, or would redefine it."""
+        """Apply an edit, unless it needs a part that the group lacks or redefines the group."""
         with suppress(InputError):
             edited = edit.apply(anatomy)
             Assembly(edited)
@@ -39,7 +39,7 @@ class Variant:
 
 
 def rewritten(old: Anatomy, new: Anatomy) -> frozenset[Feature]:
-    """What differs in the equations of the parts that both have. Losing a rule rewrites none."""
+    """The features that differ in the parts that both anatomies have. A lost rule is not one."""
     found = set()
     for name in old.parts.keys() & new.parts.keys():
         before, after = _features(old, name), _features(new, name)

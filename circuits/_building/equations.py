@@ -11,7 +11,7 @@ from brian2.utils.stringtools import word_substitute
 
 from triloop.core.threads import GLOBAL_STATE
 
-# Every adaptation of a circuit assembles all of it again.
+# Parsed equations are cached, as every adaptation of a circuit assembles all of it again.
 _REMEMBERED = 4096
 
 
@@ -72,7 +72,7 @@ def dimensions_in(line: str) -> Any:
 
 
 def names_behind(variable: str, equations: str) -> set[str]:
-    """All that a subexpression reads, through any other subexpressions. Empty for a state."""
+    """The names that a subexpression reads, directly or through others. A state reads none."""
     equation = _parsed(equations).get(variable)
     read = equation.identifiers if equation and equation.type == "subexpression" else set()
     return set(read).union(*(names_behind(name, equations) for name in read - {variable}))

@@ -16,7 +16,7 @@ from triloop.core.state import Streams
 
 
 def parts_of(anatomy: Anatomy) -> dict[str, dict[str, Any]]:
-    """Values, stimuli and lesions are not in it."""
+    """Each part's size, ends, equations and units, without values, stimuli and lesions."""
     pathways = tuple(replace(pathway, delay=None) for pathway in anatomy.pathways)
     bare = Assembly(Anatomy(anatomy.dt, anatomy.populations, pathways, anatomy.wires))
     units: dict[str, dict[str, str]] = {name: {} for name in anatomy.parts}

@@ -24,7 +24,7 @@ def lesion_population(population: Population, group: Blueprint, anatomy: Anatomy
     lost = _units_lost(population, anatomy.lesions.get(name, 0))
 
     def margin(streams: Streams) -> Array:
-        """How many more units a lesion must take to silence each one wholly."""
+        """For each unit, how many more units a lesion must take to silence it wholly."""
         return streams(f"{name} lesion").permutation(size) + 1 - lost
 
     group.equations.append("intact : 1 (constant)")
@@ -93,15 +93,18 @@ def _taken_now(
 
 
 def _has_memory(variable: str, group: Blueprint) -> bool:
-    """Whether a step's value depends on the last step's."""
+    """Whether the variable's value in one step depends on its value in the step before."""
     code = "\n".join(statement for block in group.each_step for statement in block)
     assigned = re.search(rf"^{variable}\s*=(.*)", code, re.M)
     return not assigned or variable in re.findall(r"\w+", assigned[1])
 
 
 def _scale_apart(output: str, left: str, group: Blueprint) -> None:
-    """Scaling a state at every step would be a leak. Each update therefore starts from the whole
-    value, and only what others read is scaled."""
+    """Scale an output that has a memory, without changing its dynamics.
+
+    Scaling a state at every step would be a leak. Each update therefore starts from the whole
+    value, and only what others read is scaled.
+    """
     held_back = f"{output}_held_back"
     unit = text.state_units(group.text()).get(output, "1")
     group.equations.append(f"{held_back} : {unit}")

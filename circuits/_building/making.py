@@ -38,7 +38,7 @@ class Maker:
     def model(self) -> Model:
         clocks = {float(self.anatomy.dt): Clock(self.anatomy.dt, name="circuit_clock")}
         objects: dict[str, Any] = {}
-        # In this order, because synapses see only the links that exist when they are made.
+        # Populations are linked first, as synapses see only links that exist when they are made.
         for name, part in self.anatomy.parts.items():
             if isinstance(part, Population):
                 objects[name] = self._made(name, clocks, len(objects), NeuronGroup, part.size)
@@ -68,7 +68,10 @@ class Maker:
         )
 
     def cache_key(self) -> CacheKey | None:
-        """None if it is too large to keep for a faster start, or a parameter is no number."""
+        """The key of the cached translation, or None if the circuit cannot be cached.
+
+        It cannot be if it is too large, or if one of its parameters is not a number.
+        """
         units = sum(population.size for population in self.anatomy.populations)
         values = (value for namespace in self.namespaces.values() for value in namespace.values())
         if units > _MOST_UNITS_KEPT or not all(map(_kind_of, values)):
@@ -133,25 +136,28 @@ class Maker:
 
 
 def _scalable(code: str) -> str:
-    """On the numpy engine, `x = int(...)` leaves an integer array, which `x *= y` cannot scale."""
+    """Rewrite `x *= y` where it follows `x = int(...)`.
+
+    On the numpy engine, the assignment leaves an integer array, which cannot be scaled in place.
+    """
     whole_then_scaled = r"^((\w+) = int\(.*\)\n)\2 \*= (.*)"
     return re.sub(whole_then_scaled, r"\1\2 = clip(\2 * (\3), -inf, inf)", code, flags=re.M)
 
 
 def _as_real(value: Any) -> Any:
-    """An integer would generate other code than a float does, and so compile again."""
+    """Turn an integer into a float, as it would generate other code and so compile again."""
     return float(value) if isinstance(value, int) and not isinstance(value, Quantity) else value
 
 
 def _exactly(value: Any) -> Any:
-    """In a form whose repr leaves nothing out."""
+    """Convert a value to a form whose repr leaves nothing out."""
     if isinstance(value, Quantity):
         return np.asarray(value).tolist(), value.dim._dims
     return value.tolist() if isinstance(value, np.ndarray) else value
 
 
 def _kind_of(value: Any) -> Any:
-    """What the generated code depends on: a number's type and unit. None for anything else."""
+    """A number's type and unit, on which the generated code depends. None if it is no number."""
     if isinstance(value, numbers.Real) or getattr(value, "shape", None) == ():
         return type(_as_real(value)), get_dimensions(value)._dims
     return None

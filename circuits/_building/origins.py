@@ -19,7 +19,7 @@ class Origin:
 
     @classmethod
     def of_caller(cls) -> "Origin | None":
-        """The user's call, unless one of the package's own protocols made it."""
+        """The place of the user's call, or None if the package itself made the call."""
         frame = inspect.currentframe()
         while frame and frame.f_globals.get("__name__", "").startswith("triloop.circuits"):
             frame = frame.f_back
@@ -47,7 +47,7 @@ def _lines(part: object) -> list[str]:
 
 
 def located(mistake: EquationMistake, origins: Sequence[Origin]) -> EquationMistake:
-    """The same mistake, with the line of the user's that is most likely behind it."""
+    """Add to a mistake the line of the user's program that is most likely behind it."""
     quoted = set(re.findall(r"""["']([A-Za-z]\w*)["']""", mistake.reason))
 
     def suspicion(part: str, line: str) -> tuple[bool, int]:
@@ -72,7 +72,7 @@ def located(mistake: EquationMistake, origins: Sequence[Origin]) -> EquationMist
 
 
 def _line_of(equation: str, origin: Origin) -> int:
-    """An equation is often written some lines away from the call that uses it."""
+    """Find the line that holds an equation, which may lie away from the call that uses it."""
     lines = enumerate(linecache.getlines(origin.file), 1)
     holding = [n for n, text in lines if equation and equation in " ".join(text.split())]
     return min(holding, key=lambda n: abs(n - origin.line), default=origin.line)

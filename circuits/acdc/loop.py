@@ -58,7 +58,19 @@ dn/dt = ((1 + modulation)*excitation + stimulus) / tau : 1
 
 
 def acdc(preset: str = next(iter(PRESETS)), **parameters: Any) -> Circuit[ACDCParameters]:
-    """The ACDC loop with a preset's parameters, and any that override them."""
+    """Make the ACDC loop of cortex, basal ganglia and thalamus, which learns timed sequences.
+
+    Parameters
+    ----------
+    preset : {"robust", "paper"}, default "robust"
+        The set of parameters to start from. "paper" is the published model.
+    **parameters
+        Fields of `ACDCParameters` that override the preset's.
+
+    References
+    ----------
+    Calderon, Verguts & Frank (2022), PLoS Computational Biology 18(2): e1009854.
+    """
     require_known("preset", preset, PRESETS)
     return Circuit(ACDCParameters(**(PRESETS[preset] | parameters)), anatomy)
 
@@ -76,7 +88,7 @@ def clusters(p: ACDCParameters, streams: Streams) -> Array:
 
 
 def _populations(p: ACDCParameters) -> tuple[Population, ...]:
-    """In the order of their update."""
+    """The loop's populations, in the order of their update."""
     assert p.units
     units, (actions, cues) = p.units, p.channels()
 

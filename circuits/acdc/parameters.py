@@ -20,59 +20,91 @@ PUBLISHED_CLUSTER_SIZE = 20
 
 class ACDCParameters(Parameters):
     dt: Duration = parameter(1 * ms, "time step of the Euler method", PAPER)
-    actions: Auto[int] = parameter(None, "channels of Go, Action and NoGo", PAPER, ge=1)
-    cues: Auto[int] = parameter(None, "cues, each with a cluster of its own", PAPER, ge=1)
-    units: Auto[int] = parameter(200, "cortical units", PAPER, ge=1)
-    cluster_size: int = parameter(20, "units in a cluster", PAPER, ge=1)
-    cued_units: Auto[int] = parameter(None, "units that a cue drives", PAPER, ge=1)
-    cue_amplitude: Number = parameter(1.0, "input of the cue", PAPER, ge=0)
-    cue_duration: Time = parameter(20 * ms, "from the start of the trial", PAPER)
+    actions: Auto[int] = parameter(
+        None, "number of channels of Go, Action and NoGo, one for each action", PAPER, ge=1
+    )
+    cues: Auto[int] = parameter(
+        None, "number of cues, each with a cortical cluster of its own", PAPER, ge=1
+    )
+    units: Auto[int] = parameter(
+        200, "number of cortical units; auto is as many as the clusters need", PAPER, ge=1
+    )
+    cluster_size: int = parameter(20, "number of units in a cortical cluster", PAPER, ge=1)
+    cued_units: Auto[int] = parameter(
+        None, "number of units in its cluster that a cue drives; auto is all", PAPER, ge=1
+    )
+    cue_amplitude: Number = parameter(
+        1.0, "input of a cue to the cortical units that it drives", PAPER, ge=0
+    )
+    cue_duration: Time = parameter(
+        20 * ms, "how long the cue lasts from the start of the trial", PAPER
+    )
     scale_weights: bool = parameter(
-        False, "make up for the cluster size: weights out of cortex × 20 / cluster_size", OURS
+        False, "whether weights out of cortex are scaled by 20 / cluster_size", OURS
     )
 
     tau_inhibition: Auto[Duration] = parameter(
-        1 * ms, "of shared inhibition; auto is dt, so no lag", PAPER
+        1 * ms, "time constant of the shared inhibition; auto is dt, so no lag", PAPER
     )
-    j_ie: Number = parameter(0.1, "cortex to inhibition", PAPER, ge=0)
-    j_ei: Number = parameter(1.0, "inhibition to cortex", PAPER, ge=0)
-    gamma_i: Number = parameter(21.0, "Action to inhibition", PAPER, ge=0)
+    j_ie: Number = parameter(0.1, "weight from cortex to the shared inhibition", PAPER, ge=0)
+    j_ei: Number = parameter(1.0, "weight from the shared inhibition to cortex", PAPER, ge=0)
+    gamma_i: Number = parameter(21.0, "weight from Action to the shared inhibition", PAPER, ge=0)
     tau_cortex: Duration = parameter(1 * ms, "time constant of cortex", PAPER)
-    slope_cortex: Number = parameter(10.0, "λ of the cortical nonlinearity", PAPER, gt=0)
-    gamma_e: Number = parameter(21.4, "Action to the next cluster", PAPER, ge=0)
+    slope_cortex: Number = parameter(10.0, "λ, the slope of the cortical nonlinearity", PAPER, gt=0)
+    gamma_e: Number = parameter(
+        21.4, "weight from Action to the next cortical cluster", PAPER, ge=0
+    )
 
     tau_go: Duration = parameter(1 * second, "time constant of Go", PAPER)
     gain: Number = parameter(1.0, "ρ, the gain on Go's input", PAPER, ge=0)
     go_leak: Number = parameter(1.0, "leak of Go", PAPER, ge=0)
     go_inhibition: Number = parameter(0.0, "tonic inhibition of Go", OURS, ge=0)
     go_noise: Number = parameter(0.0, "SD of the noise in Go's input, over 1 ms", PAPER, ge=0)
-    j_gn: Number = parameter(1.0, "NoGo to Go", PAPER, ge=0)
+    j_gn: Number = parameter(1.0, "inhibitory weight from NoGo to Go", PAPER, ge=0)
     tau_action: Duration = parameter(10 * ms, "time constant of Action", PAPER)
-    slope_action: Number = parameter(10_000.0, "λ of Action's nonlinearity", PAPER, gt=0)
-    threshold: Number = parameter(0.4, "b, the bias that Go must overcome", PAPER, ge=0)
+    slope_action: Number = parameter(10_000.0, "λ, the slope of Action's nonlinearity", PAPER, gt=0)
+    threshold: Number = parameter(
+        0.4, "b, the threshold of Action that its input from Go must overcome", PAPER, ge=0
+    )
     tau_nogo: Duration = parameter(10 * ms, "time constant of NoGo", PAPER)
-    j_na: Number = parameter(1.0, "Action to NoGo", PAPER, ge=0)
+    j_na: Number = parameter(1.0, "weight from Action to NoGo", PAPER, ge=0)
 
-    tau_trace: Duration = parameter(2 * ms, "presynaptic trace in cortex", PAPER)
-    cortex_depression: Rate = parameter(0.01 / ms, "α₁ within cortex", PAPER)
-    cortex_potentiation: Rate = parameter(0.1 / ms, "α₂ within cortex", PAPER)
+    tau_trace: Duration = parameter(
+        2 * ms, "time constant of the presynaptic trace of synapses within cortex", PAPER
+    )
+    cortex_depression: Rate = parameter(
+        0.01 / ms, "α₁, the rate of Hebbian depression within cortex", PAPER
+    )
+    cortex_potentiation: Rate = parameter(
+        0.1 / ms, "α₂, the rate of Hebbian potentiation within cortex", PAPER
+    )
     cortex_w_max: Number = parameter(1.0, "largest weight within cortex", PAPER, ge=0)
     go_rule: Literal["graded", "up-state"] = parameter(
-        "graded", "postsynaptic term from cortex to Go: Go's activity, or its up state", OURS
+        "graded",
+        "postsynaptic term of the rule from cortex to Go: Go's activity, or its up state",
+        OURS,
     )
-    go_depression: Rate = parameter(2e-5 / ms, "α₁ from cortex to Go", PAPER)
-    go_potentiation: Rate = parameter(0.4 / ms, "α₂ from cortex to Go", PAPER)
+    go_depression: Rate = parameter(
+        2e-5 / ms, "α₁, the rate of Hebbian depression from cortex to Go", PAPER
+    )
+    go_potentiation: Rate = parameter(
+        0.4 / ms, "α₂, the rate of Hebbian potentiation from cortex to Go", PAPER
+    )
     go_w_max: Number = parameter(0.05, "largest weight from cortex to Go", PAPER, ge=0)
     go_w_mean: Auto[Number] = parameter(
-        None, "mean initial weight from cortex to Go; 0.5 / units if auto", PAPER, ge=0
+        None, "mean initial weight from cortex to Go; auto is 0.5 / units", PAPER, ge=0
     )
     timing_rule: Literal["onset", "interval"] = parameter(
         "onset", "what the delta rule corrects: each onset, or each interval's ratio", OURS
     )
-    onset_rate: Rate = parameter(0.4 / second, "η of the rule on onsets", PAPER)
-    interval_rate: Number = parameter(0.9, "η of the rule on intervals", OURS, ge=0)
+    onset_rate: Rate = parameter(
+        0.4 / second, "η, the learning rate of the delta rule on onsets", PAPER
+    )
+    interval_rate: Number = parameter(
+        0.9, "η, the learning rate of the delta rule on intervals", OURS, ge=0
+    )
     j_ag_mean: Number = parameter(2.0, "mean initial weight from Go to Action", PAPER, ge=0)
-    j_ag_sd: Number = parameter(0.2, "its standard deviation", PAPER, ge=0)
+    j_ag_sd: Number = parameter(0.2, "SD of the initial weights from Go to Action", PAPER, ge=0)
 
     @property
     def weight_scale(self) -> float:

@@ -55,7 +55,7 @@ power += (1 - begins) * pace * (dopamine**2 - power)
 sensed = dopamine / (adapts * sqrt(power + smallest**2) + 1 - adapts)
 """
 
-# The error of the actor's own action values.
+# The nigra signals the error of the actor's own action values.
 NIGRA = """
 level = reward + discount * cached - before + stimulus
 before = cached
@@ -63,7 +63,16 @@ before = cached
 
 
 def actor_critic(preset: str = next(iter(PRESETS)), **parameters: Any) -> Circuit[ActorParameters]:
-    """The critic with an actor and, if it has a say, a planner."""
+    """Make the striatal critic with an actor and, if it has a say in the choice, a planner.
+
+    Parameters
+    ----------
+    preset : {"rate", "spiking"}, default "rate"
+        The set of parameters to start from.
+    **parameters
+        Fields of `ActorParameters` that override the preset's. With `w` above 0, or with
+        `arbiter="reliability"`, the circuit has a planner.
+    """
     require_known("preset", preset, PRESETS)
     return Circuit(ActorParameters(**(PRESETS[preset] | parameters)), anatomy)
 
@@ -88,7 +97,7 @@ def anatomy(p: ActorParameters) -> Anatomy:
 
 
 def _critic(p: ActorParameters) -> Anatomy:
-    """Its cortex changes once a decision, and no episode leaves anything for the next."""
+    """The actor's critic. Its cortex changes once a decision, and each episode starts afresh."""
     critic = critic_anatomy(p)
     for name, changes in {
         "cortex": {"before_trial": "x = 0", "dt": p.td_step},
@@ -194,7 +203,7 @@ def _selection(p: ActorParameters) -> Anatomy:
 
 
 def _teaching(p: ActorParameters) -> Anatomy:
-    """What dopamine the actor gets, and how sensitive it is to it."""
+    """The parts that decide what dopamine the actor gets, and how sensitive the actor is to it."""
     scales = p.adaptation > 0 and p.habit == "policy"
     receptors = Population(
         "receptors",

@@ -17,63 +17,108 @@ USUAL_ADAPTATION = 0.01
 class ActorParameters(StriatumParameters):
     dt: Duration = parameter(100 * ms, "time step of the Euler method", OURS)
     td_step: Auto[Duration] = parameter(None, "length of a decision; auto is dt", OURS)
-    tau_synapse: Auto[Duration] = parameter(None, "of dopamine's inputs; auto is dt", OURS)
-    tau_release: Auto[Duration] = parameter(None, "of dopamine release; auto is dt", OURS)
-    features: Auto[int] = parameter(None, "units of cortex; auto fits the task", OURS, ge=1)
-    actions: Auto[int] = parameter(None, "auto fits the task", OURS, ge=1, le=1000)
+    tau_synapse: Auto[Duration] = parameter(
+        None, "time constant of the inputs to dopamine cells; auto is dt", OURS
+    )
+    tau_release: Auto[Duration] = parameter(
+        None, "time constant of dopamine release; auto is dt", OURS
+    )
+    features: Auto[int] = parameter(
+        None, "number of cortical units, one for each feature; auto fits the task", OURS, ge=1
+    )
+    actions: Auto[int] = parameter(
+        None, "number of actions; auto fits the task", OURS, ge=1, le=1000
+    )
     learning: bool = parameter(True, "whether weights and the planner's model change", OURS)
 
-    discount: Number = parameter(0.98, "γ, over one decision", OURS, ge=0, le=1)
-    trace_decay: Number = parameter(0.5, "λ of the critic and the actor", OURS, ge=0, le=1)
-    learning_rate: Number = parameter(0.2, "α, of the critic", OURS, ge=0)
+    discount: Number = parameter(0.98, "γ, the discount factor over one decision", OURS, ge=0, le=1)
+    trace_decay: Number = parameter(
+        0.5,
+        "λ, the decay of the critic's and the actor's traces over one decision",
+        OURS,
+        ge=0,
+        le=1,
+    )
+    learning_rate: Number = parameter(0.2, "α, the learning rate of the critic", OURS, ge=0)
     value_range: Auto[Number] = parameter(
-        None, "from the lowest possible value to the highest; auto fits the task", OURS, gt=0
+        None, "span from the lowest possible value to the highest; auto fits the task", OURS, gt=0
     )
     critic_gain: Auto[PositiveFrequency] = parameter(
-        None, "the critic's rise for a value of 1; auto is its baseline / value_range", OURS
+        None, "rise of the critic's rate for a value of 1; auto is its baseline / value_range", OURS
     )
     dopamine_gain: Auto[PositiveFrequency] = parameter(
-        None, "its rise for an error of 1; auto is its baseline / value_range", OURS
+        None, "rise of dopamine cells' rate for an error of 1; auto is baseline / value_range", OURS
     )
 
     habit: Literal["policy", "values"] = parameter(
         "policy", "what the actor learns: preferences, or the values of actions", OURS
     )
-    actor_rate: Number = parameter(0.05, "β, of the actor", OURS, ge=0)
+    actor_rate: Number = parameter(0.05, "β, the learning rate of the actor", OURS, ge=0)
     habit_gain: Number = parameter(1.0, "inverse temperature of the actor's output", OURS, ge=0)
-    initial_weight: Number = parameter(3.0, "onto Go and NoGo cells", OURS, ge=0)
+    initial_weight: Number = parameter(
+        3.0, "initial weight from cortex to Go and NoGo cells", OURS, ge=0
+    )
     adaptation: Number = parameter(
-        USUAL_ADAPTATION, "of the actor to the size of errors, in a decision", OURS, ge=0, le=1
+        USUAL_ADAPTATION,
+        "rate at which the actor adapts to the size of errors, for each decision",
+        OURS,
+        ge=0,
+        le=1,
     )
     smallest_error: Number = parameter(
-        1e-3, "that it can adapt to, as a share of value_range", OURS, gt=0
+        1e-3,
+        "smallest error that the actor and arbiter adapt to, as a share of value_range",
+        OURS,
+        gt=0,
     )
     channel_cells: int = parameter(
-        10, "Go cells, and NoGo, for an action if they spike", OURS, ge=1
+        10, "number of Go cells, and of NoGo cells, for each action if they spike", OURS, ge=1
     )
-    channel_gain: PositiveFrequency = parameter(10 * Hz, "their rate for an input of 1", OURS)
+    channel_gain: PositiveFrequency = parameter(
+        10 * Hz, "firing rate of spiking Go and NoGo cells for an input of 1", OURS
+    )
 
     w: Number = parameter(0.0, "the planner's share of control", OURS, ge=0, le=1)
     arbiter: Literal["fixed", "reliability"] = parameter(
-        "fixed", "by w, or by how reliable each is", OURS
+        "fixed", "what shares control between planner and actor: w, or how reliable each is", OURS
     )
-    planner: Auto[bool] = parameter(None, "whether there is one; auto is if it has a say", OURS)
-    situations: Auto[int] = parameter(None, "that it tells apart; auto fits the task", OURS, ge=1)
+    planner: Auto[bool] = parameter(
+        None, "whether there is a planner; auto is true if it has a share of control", OURS
+    )
+    situations: Auto[int] = parameter(
+        None, "number of situations that the planner tells apart; auto fits the task", OURS, ge=1
+    )
     slots: Auto[int] = parameter(
-        None, "successors that it can hold for an action; auto fits the task", OURS, ge=1, le=1000
+        None,
+        "number of successors that the planner holds for an action; auto fits the task",
+        OURS,
+        ge=1,
+        le=1000,
     )
-    sweeps: int = parameter(1, "of planning in each time step", OURS, ge=1, le=10_000)
+    sweeps: int = parameter(
+        1,
+        "number of the planner's sweeps of value iteration in each time step",
+        OURS,
+        ge=1,
+        le=10_000,
+    )
     plan_gain: Auto[Number] = parameter(
-        None, "inverse temperature of its output; auto fits the task", OURS, ge=0
+        None, "inverse temperature of the planner's output; auto fits the task", OURS, ge=0
     )
     transition_rate: Number = parameter(
-        0.05, "its chances are means over visits, and never change more slowly", OURS, ge=0, le=1
+        0.05,
+        "lowest rate at which the planner learns transitions; it is 1 / visits until then",
+        OURS,
+        ge=0,
+        le=1,
     )
-    outcome_rate: Number = parameter(0.5, "of its learning of rewards", OURS, ge=0, le=1)
+    outcome_rate: Number = parameter(
+        0.5, "rate at which the planner learns rewards", OURS, ge=0, le=1
+    )
 
     @property
     def error_pace(self) -> float:
-        """Of the running means of squared errors, which the arbiter needs in any case."""
+        """The rate of the running means of squared errors. The arbiter needs it to be above 0."""
         return self.adaptation or USUAL_ADAPTATION
 
     def fitted(self) -> dict[str, Any]:
@@ -83,7 +128,7 @@ class ActorParameters(StriatumParameters):
 
     def derived(self) -> dict[str, Any]:
         fitted = self.fitted()
-        # No value and no error can then push a firing rate to its floor.
+        # With gains of baseline / span, no value and no error can push a firing rate to its floor.
         span = self.value_range or fitted["value_range"]
         return {
             **super().derived(),
@@ -117,7 +162,9 @@ class ActorParameters(StriatumParameters):
             raise InputError("With planner=false, w must be 0 and the arbiter fixed.")
         if self.habit == "values" and (self.td_step != self.dt or self.cells != "rate"):
             raise InputError("habit=values needs rate cells, and td_step must be dt.")
-        per_action = self.planner * self.situations * (self.slots + self.actions) + self.features
+        per_action = self.features
+        if self.planner:
+            per_action += self.situations * (self.slots + self.actions)
         require_memory(200 * self.actions * per_action, "the actor and the planner")
 
 

@@ -53,7 +53,7 @@ ARBITER = (
 
 
 def beats(variable: str) -> str:
-    """Lateral inhibition by a unit with more of `variable`. Of equals, the first wins."""
+    """The term for lateral inhibition by a unit with more of `variable`. The first wins a tie."""
     pre, post = f"{variable}_pre", f"{variable}_post"
     return f"w * int({pre} > {post} or ({pre} == {post} and i < j))"
 
@@ -66,8 +66,8 @@ def outputs(population: str) -> tuple[Wire, Wire]:
 
 
 def anatomy(p: ActorParameters) -> Anatomy:
-    """Its last two populations are its outputs. The ports of `situation` are its senses."""
-    # One more, for the end of an episode, from which nothing is ever learned.
+    """The planner. Its last two populations are its outputs, and `situation` has its senses."""
+    # One more situation stands for the end of an episode, from which nothing is ever learned.
     situations = p.situations + 1
     option = np.arange(situations * p.actions)
     slot = np.arange(option.size * p.slots)

@@ -96,7 +96,7 @@ class Membrane:
         }
 
 
-# From Yamazaki & Nagao (2012), but for the interneuron and the resets.
+# The membranes are from Yamazaki & Nagao (2012), except for the interneuron and the resets.
 MEMBRANES = {
     "granule": Membrane(3.1 * pF, 0.43 * nS, -58 * mV, -35 * mV, -58 * mV),
     "golgi": Membrane(28 * pF, 2.34 * nS, -55 * mV, -52 * mV, -72 * mV),
@@ -125,7 +125,7 @@ def synaptic(p: CerebellumParameters, **time_constants: Quantity) -> dict[str, A
 
 
 def population(name: str, size: int, *pieces: dict[str, Any]) -> Population:
-    """Pieces are arguments of `Population`. Their equations and mappings are joined."""
+    """A population from pieces, each a dict of its arguments. Equations and mappings are joined."""
     joined: dict[str, Any] = {"equations": "\n".join(it.get("equations", "") for it in pieces)}
     for piece in pieces:
         for key, value in piece.items():
@@ -135,7 +135,7 @@ def population(name: str, size: int, *pieces: dict[str, Any]) -> Population:
 
 
 def _firing(p: CerebellumParameters, name: str, size: int) -> dict[str, Any]:
-    """What turns `drive` into output."""
+    """The piece of a population that turns `drive` into a rate or into spikes."""
     if p.cells == "rate":
         return {"equations": RATE_UNIT, "output": "activity", "each_step": RATE_STEP}
     if name == "mossy":
@@ -170,7 +170,7 @@ def neurons(
     drive: str = DRIVE,
     **taus: Quantity,
 ) -> Population:
-    """A cell for each `bias`, which is its drive without input."""
+    """A population with one cell for each `bias`, which is that cell's drive without input."""
     own = {"equations": f"drive = {drive} : Hz\nbias : Hz (constant)", "initial": {"bias": bias}}
     return population(name, len(bias), _firing(p, name, len(bias)), own, *more, synaptic(p, **taus))
 
@@ -186,7 +186,10 @@ def mossy(p: CerebellumParameters) -> Population:
 
 def granule(p: CerebellumParameters) -> Population:
     def speeds(streams: Streams) -> Array:
-        """Evenly spaced on a logarithmic scale. The wiring is random, so their order is not."""
+        """The slow currents' speeds, evenly spaced on a logarithmic scale.
+
+        The wiring is random, so the speeds need not be shuffled.
+        """
         return 1 / np.geomspace(
             float(p.tau_slow_shortest), float(p.tau_slow_longest), p.granule_cells
         )
@@ -210,7 +213,7 @@ def granule(p: CerebellumParameters) -> Population:
 
 
 def _gathering(p: CerebellumParameters, equations: str, name: str) -> dict[str, Any]:
-    """For equations that read the input `name` as a rate: a step's spikes, or else a port."""
+    """The piece of a population that reads the input `name`: a step's spikes, or else a port."""
     if p.cells == "rate":
         return {"equations": equations.format(per="second"), "ports": {name: "1"}}
     return {"equations": f"{equations.format(per='dt')}{name} : 1", "each_step": f"{name} = 0"}
@@ -241,7 +244,7 @@ def nucleus(p: CerebellumParameters, bias: Quantity) -> Population:
 
 def olive(p: CerebellumParameters) -> Population:
     resting_inhibition = p.nucleus_olive_gain * p.nucleus_rate
-    # Above the rate, to make up for the time that the cell is refractory.
+    # The hazard is above the rate, to make up for the time that the cell is refractory.
     hazard = p.olive_rate / (1 - p.olive_rate * p.olive_refractory)
     own = {
         "equations": OLIVE,

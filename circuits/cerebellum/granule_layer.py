@@ -31,18 +31,30 @@ OLIVE = "activity = feedback*response - wanted + stimulus"
 
 
 class LayerParameters(Parameters):
-    dt: Duration = parameter(1 * ms, "time for one pattern; it changes no result", OURS)
-    mossy_fibres: int = parameter(300, "number", OURS, ge=2, le=10**5)
-    granule_inputs: int = parameter(4, "mossy fibres of a cell", PAPER, ge=1)
-    synapses_per_fibre: int = parameter(120, "onto granule cells", PAPER, ge=1)
-    granule_cells: int | None = parameter(
-        None, "number; auto keeps the total of synapses fixed", PAPER, ge=1
+    dt: Duration = parameter(
+        1 * ms, "time step, in which one pattern is shown; it changes no result", OURS
     )
-    coding_level: Number = parameter(0.01, "share of them that is active", PAPER, gt=0, le=0.5)
-    linear: bool = parameter(False, "whether they lack a threshold", OURS)
-    purkinje_cells: int = parameter(16, "each learns its own answers", OURS, ge=1, le=4096)
+    mossy_fibres: int = parameter(300, "number of mossy fibres", OURS, ge=2, le=10**5)
+    granule_inputs: int = parameter(4, "number of mossy fibres onto each granule cell", PAPER, ge=1)
+    synapses_per_fibre: int = parameter(
+        120, "number of synapses from each mossy fibre onto granule cells", PAPER, ge=1
+    )
+    granule_cells: int | None = parameter(
+        None, "number of granule cells; auto keeps the total of synapses fixed", PAPER, ge=1
+    )
+    coding_level: Number = parameter(
+        0.01, "share of the granule cells that a pattern activates", PAPER, gt=0, le=0.5
+    )
+    linear: bool = parameter(False, "whether granule cells are linear, with no threshold", OURS)
+    purkinje_cells: int = parameter(
+        16, "number of Purkinje cells, each of which learns its own answers", OURS, ge=1, le=4096
+    )
     learning_rate: Number = parameter(
-        0.5, "share of its error that one pattern removes, on average", OURS, ge=0, lt=2
+        0.5,
+        "share of a pattern's error that one showing of it removes, on average",
+        OURS,
+        ge=0,
+        lt=2,
     )
 
     def check(self) -> None:

@@ -36,17 +36,24 @@ VARIETY = 0.2
 def cerebellum(
     preset: str = next(iter(PRESETS)), **parameters: Any
 ) -> Circuit[CerebellumParameters]:
-    """The cerebellum with a preset's parameters, and any that override them.
+    """Make the cerebellar microcircuit, whose climbing fibres teach its Purkinje cells.
 
     Its input is the port `mossy.input`, its teacher the port `olive.error`, and its output
     `output.level`: for each microzone, the nucleus's rate above rest as a share of rest.
+
+    Parameters
+    ----------
+    preset : {"spiking", "rate"}, default "spiking"
+        The set of parameters to start from.
+    **parameters
+        Fields of `CerebellumParameters` that override the preset's.
     """
     require_known("preset", preset, PRESETS)
     return Circuit(CerebellumParameters(**(PRESETS[preset] | parameters)), anatomy)
 
 
 def microzone_of(p: CerebellumParameters) -> Array:
-    """For each Purkinje, nucleus or olive cell."""
+    """The microzone of each Purkinje cell, and so of its nucleus cell and its olive cell."""
     return np.arange(p.purkinje_cells) * p.microzones // p.purkinje_cells
 
 
@@ -63,7 +70,7 @@ def anatomy(p: CerebellumParameters) -> Anatomy:
 
 
 def _populations(p: CerebellumParameters) -> tuple[Population, ...]:
-    """Each bias is what leaves the cells at their resting rate."""
+    """The cerebellum's populations, with biases that leave the cells at their resting rates."""
     neurons, fast = partial(cells.neurons, p), p.tau_synapse
     excited = {"drive": "bias + excitation + stimulus*100*Hz", "excitation": fast}
     simple_rates = p.purkinje_rate * _varied(p.purkinje_cells // p.microzones, p.microzones)
@@ -90,17 +97,17 @@ def _populations(p: CerebellumParameters) -> tuple[Population, ...]:
 
 
 def _varied(size: int, copies: int = 1) -> Array:
-    """Factors with a mean of 1. Cells that were all alike would fire in step."""
+    """Factors with a mean of 1 that make cells differ, as identical cells would fire in step."""
     return np.tile(1 + VARIETY * (2 * np.arange(size) + 1 - size) / size, copies)
 
 
 def _pause(p: CerebellumParameters) -> float:
-    """Simple spikes that are lost after a complex spike. A rate unit loses none."""
+    """The number of simple spikes that are lost after a complex spike. A rate unit loses none."""
     return float(p.cells == "spiking")
 
 
 def _interneuron_inhibition(p: CerebellumParameters) -> float:
-    """The gain at which it cancels the parallel fibres' excitation."""
+    """The gain at which the interneurons' inhibition cancels the parallel fibres' excitation."""
     return float(p.parallel_gain / p.interneuron_gain)
 
 
@@ -112,7 +119,10 @@ def _fixed(
     wiring: Draw | None,
     tau: Quantity | None = None,
 ) -> Pathway:
-    """`gain` is that of one synapse, and `tau` the time constant of the target's variable."""
+    """A pathway that does not learn.
+
+    `gain` is the gain of one synapse, and `tau` the time constant of the target's variable.
+    """
     name = f"{source}_{target.partition('.')[0]}"
     if p.cells == "rate":
         return Pathway(name, source, f"{target}_input", gain * Hz, wiring)
@@ -122,7 +132,7 @@ def _fixed(
 def _along_fibres(
     p: CerebellumParameters, target: str, size: int, contacts: int, gain: float
 ) -> Pathway:
-    """Each parallel fibre contacts a few cells, which all get the same number of fibres."""
+    """A pathway in which each parallel fibre contacts a few cells, all with as many fibres."""
 
     def draw(streams: Any) -> tuple[Array, Array]:
         synapses = np.arange(p.granule_cells * contacts, dtype=np.int32)

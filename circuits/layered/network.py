@@ -58,7 +58,18 @@ worst : 1  # the largest miss of the trial
 
 
 def layered(preset: str = next(iter(PRESETS)), **parameters: Any) -> Circuit[LayeredParameters]:
-    """A network with a preset's parameters, and any that override them."""
+    """Make a layered network of rate units that learns from errors, one example in each time step.
+
+    The driven variable `input.value` takes the input, and `output_error.target` the wanted output.
+    The network's answer is `output.activity`.
+
+    Parameters
+    ----------
+    preset : {"backpropagation", "feedback-alignment", "delta", "perceptron", "granule"}
+        The set of parameters to start from. The default is "backpropagation".
+    **parameters
+        Fields of `LayeredParameters` that override the preset's.
+    """
     require_known("preset", preset, PRESETS)
     return Circuit(LayeredParameters(**(PRESETS[preset] | parameters)), anatomy)
 
@@ -85,7 +96,7 @@ def anatomy(p: LayeredParameters) -> Anatomy:
     # With cross-entropy, the loss's own derivative cancels the logistic's.
     parts += output_error(p.outputs, "miss" if p.loss == "cross-entropy" else "miss * slope")
     parts.append(Wire("output.slope", "output_error.slope"))
-    # From the top, which is the order in which errors must be worked out.
+    # Layers are joined from the top, which is the order in which errors must be worked out.
     for below, layer in reversed(list(pairwise(layers))):
         forward, *bias = _forward(p, below, layer)
         parts += [forward, *bias]
@@ -145,7 +156,7 @@ def uniform(name: str, limit: float, *shape: int) -> Weights:
 def feedback_pathway(
     p: DescentParameters, name: str, forward: Any, target: Population, size: int
 ) -> Pathway:
-    """From the `size` error units of `forward`'s target to the port `feedback` of `target`."""
+    """The pathway from the `size` error units of `forward`'s target to `target.feedback`."""
     return Pathway(
         name,
         f"{forward.target_population}_error",

@@ -24,17 +24,23 @@ Sizes = Annotated[tuple[Annotated[int, Field(ge=1)], ...], BeforeValidator(_size
 
 
 class DescentParameters(Parameters):
-    learning_rate: Number = parameter(0.01, "η", OURS, gt=0)
-    momentum: Number = parameter(0, "share of the last change that is repeated", OURS, ge=0, lt=1)
-    updates: Updates = parameter("example", "weights change each step, or once a trial", OURS)
+    learning_rate: Number = parameter(0.01, "η, the learning rate", OURS, gt=0)
+    momentum: Number = parameter(
+        0, "share of a weight's last change that is repeated", OURS, ge=0, lt=1
+    )
+    updates: Updates = parameter(
+        "example", "whether weights change after each example, or once a sweep (trial)", OURS
+    )
     feedback: Literal["mirror", "random", "learned", "none"] = parameter(
         "mirror",
-        "feedback weights equal the forward ones, are fixed and random, start random and learn, "
-        "or are absent, so that only the output's synapses learn",
+        "feedback weights: copies of the forward ones, fixed random, learned, or none",
         OURS,
     )
     feedback_range: Number = parameter(
-        0.5, "random feedback weights are uniform within ± this", "Lillicrap et al. (2016)", ge=0
+        0.5,
+        "random feedback weights are uniform within ± this value",
+        "Lillicrap et al. (2016)",
+        ge=0,
     )
     weight_decay: Number = parameter(
         1e-3, "share of each weight lost in a step, if feedback is learned", OURS, ge=0, lt=1
@@ -51,29 +57,37 @@ class DescentParameters(Parameters):
 
 class LayeredParameters(DescentParameters):
     dt: Duration = parameter(100 * ms, "time step, in which one example is shown", OURS)
-    inputs: int = parameter(30, "input units", OURS, ge=1)
+    inputs: int = parameter(30, "number of input units", OURS, ge=1)
     hidden: Sizes = parameter(
-        (20,), "units of each hidden layer; 0 is no layer", OURS, max_length=MOST_HIDDEN_LAYERS
+        (20,),
+        "number of units in each hidden layer; 0 is no layer",
+        OURS,
+        max_length=MOST_HIDDEN_LAYERS,
     )
-    outputs: int = parameter(10, "output units", OURS, ge=1)
-    activation: Activation = parameter("tanh", "of hidden units", OURS)
+    outputs: int = parameter(10, "number of output units", OURS, ge=1)
+    activation: Activation = parameter("tanh", "activation function of the hidden units", OURS)
     output_activation: Activation | Literal["threshold"] = parameter(
-        "linear", "of output units; threshold makes them perceptrons", OURS
+        "linear", "activation function of the output units; threshold makes them perceptrons", OURS
     )
-    loss: Literal["squared", "cross-entropy"] = parameter("squared", "what is descended", OURS)
+    loss: Literal["squared", "cross-entropy"] = parameter(
+        "squared", "loss function that learning descends", OURS
+    )
     biases: bool = parameter(True, "whether units have a plastic bias", OURS)
     weight_range: Number | None = parameter(
-        None, "weights start uniform within ± this; auto is √(3 / a unit's inputs)", OURS, ge=0
+        None,
+        "weights start uniform within ± this value; auto is √(3 / a unit's inputs)",
+        OURS,
+        ge=0,
     )
     dale: bool = parameter(
-        False, "every other unit is inhibitory, and forward weights keep their sign", OURS
+        False, "whether every other unit is inhibitory, and forward weights keep their sign", OURS
     )
     feedback_delay: int = parameter(
         0, "time steps that feedback takes to reach a hidden layer", OURS, ge=0, le=1000
     )
     fan_in: int = parameter(
         0,
-        "if not 0, each unit of the first hidden layer gets so many inputs",
+        "number of inputs to each unit of the first hidden layer; 0 is all",
         OURS,
         ge=0,
     )

@@ -40,22 +40,36 @@ dlevel/dt = (tonic + stimulus - level) / tau : 1
 
 
 class NetworkParameters(Parameters):
-    dt: Duration = parameter(1 * ms, "time step", PAPER)
-    excitatory_cells: int = parameter(800, "regular-spiking cells", PAPER, ge=2)
-    inhibitory_cells: int = parameter(200, "fast-spiking cells", PAPER, ge=1)
-    synapses_per_cell: int = parameter(100, "outgoing, onto random targets", PAPER, ge=1)
-    thalamic: Number = parameter(13.0, "width of the uniform random input", PAPER, ge=0)
+    dt: Duration = parameter(1 * ms, "time step of the neurons", PAPER)
+    excitatory_cells: int = parameter(
+        800, "number of excitatory, regular-spiking cells", PAPER, ge=2
+    )
+    inhibitory_cells: int = parameter(200, "number of inhibitory, fast-spiking cells", PAPER, ge=1)
+    synapses_per_cell: int = parameter(
+        100, "number of synapses from each cell onto random targets", PAPER, ge=1
+    )
+    thalamic: Number = parameter(
+        13.0, "width of the uniform random thalamic input to each cell", PAPER, ge=0
+    )
     initial_weight: Number = parameter(
-        1.0, "of excitatory synapses but the chosen, in mV", PAPER, ge=0
+        1.0, "initial weight of all excitatory synapses but the chosen one, in mV", PAPER, ge=0
     )
     w_max: Number = parameter(4.0, "largest excitatory weight, in mV", PAPER, gt=0)
-    potentiation: Number = parameter(0.1, "tag of a pre-post pair", PAPER, ge=0)
-    depression: Number = parameter(0.15, "tag of a post-pre pair", PAPER, ge=0)
-    tau_pairing: Duration = parameter(20 * ms, "of the STDP window", PAPER)
-    tau_eligibility: Duration = parameter(1 * second, "of the eligibility trace", PAPER)
-    tau_dopamine: Duration = parameter(200 * ms, "of dopamine's reuptake", PAPER)
-    tonic_dopamine: Number = parameter(0.002, "level without reward", PAPER, ge=0)
-    learning_rate: Frequency = parameter(100 * Hz, "dw/dt for unit dopamine and tag", PAPER)
+    potentiation: Number = parameter(
+        0.1, "eligibility that a pre-post pair of spikes adds", PAPER, ge=0
+    )
+    depression: Number = parameter(
+        0.15, "eligibility that a post-pre pair of spikes takes away", PAPER, ge=0
+    )
+    tau_pairing: Duration = parameter(20 * ms, "time constant of the STDP window", PAPER)
+    tau_eligibility: Duration = parameter(
+        1 * second, "time constant of the eligibility trace", PAPER
+    )
+    tau_dopamine: Duration = parameter(200 * ms, "time constant of dopamine's reuptake", PAPER)
+    tonic_dopamine: Number = parameter(0.002, "level of dopamine without reward", PAPER, ge=0)
+    learning_rate: Frequency = parameter(
+        100 * Hz, "learning rate: dw/dt for a dopamine level and an eligibility of 1", PAPER
+    )
     plasticity_dt: Duration = parameter(10 * ms, "time step of weights and eligibility", PAPER)
 
     def check(self) -> None:
@@ -70,7 +84,7 @@ class NetworkParameters(Parameters):
 
 
 def excitatory_wiring(p: NetworkParameters, streams: Streams) -> Wiring:
-    """Its first synapse, from cell 0 to cell 1, is the one that the task rewards."""
+    """Draw the excitatory synapses. The first, from cell 0 to cell 1, is the one rewarded."""
     sources = np.repeat(np.arange(p.excitatory_cells), p.synapses_per_cell)
     cells = p.excitatory_cells + p.inhibitory_cells
     targets = streams("excitatory").integers(cells, size=sources.size)

@@ -56,7 +56,19 @@ arrived : second
 
 
 def striatum(preset: str = next(iter(PRESETS)), **parameters: Any) -> Circuit[StriatumParameters]:
-    """The critic with a preset's parameters, and any that override them."""
+    """Make the ventral-striatal critic, with the dopamine cells that signal its prediction error.
+
+    A cue is a stimulus to `memory`, and a reward a stimulus to `reward`. The prediction is
+    `value.level`, and its error `release.level`. With `features`, the input is instead a stimulus
+    to `cortex`.
+
+    Parameters
+    ----------
+    preset : {"rate", "spiking"}, default "rate"
+        The set of parameters to start from.
+    **parameters
+        Fields of `StriatumParameters` that override the preset's.
+    """
     require_known("preset", preset, PRESETS)
     return Circuit(StriatumParameters(**(PRESETS[preset] | parameters)), anatomy)
 
@@ -67,7 +79,7 @@ def anatomy(p: StriatumParameters) -> Anatomy:
     dopamine, release, onto_release = _cells(p, "dopamine", "release", p.tau_release)
     relays = round(float(p.td_step / p.dt))
     reward = Population("reward", 1, REWARD, "r", ports(), {"tau": p.tau_synapse})
-    # A chain that hands its input on by one unit each time step.
+    # The pallidum is a chain that hands its input on by one unit each time step.
     pallidum = Population(
         "pallidum",
         relays,
@@ -160,8 +172,11 @@ def _time_cells(p: StriatumParameters) -> tuple[tuple[Population, ...], tuple[Pa
 
 
 def _synaptic_lag(p: StriatumParameters) -> Quantity:
-    """From the critic's input to dopamine's release. Without waiting for it too, the first time
-    cell would take credit for the tail of the burst that its own cue caused."""
+    """The lag from the critic's input to the release of dopamine.
+
+    If the time cells did not wait for it too, the first would take credit for the tail of the burst
+    that its own cue caused.
+    """
     return p.tau_synapse + p.tau_release - (2 * p.dt if p.cells == "rate" else 0 * p.dt)
 
 
@@ -201,7 +216,7 @@ def _cells(
 
 
 def made_to_spike(cells: Population, gain: Quantity, jitter: float) -> Population:
-    """The same cells, firing at `gain` times their activity."""
+    """Turn rate units into cells that fire at `gain` times their activity."""
     return replace(
         cells,
         equations=f"{cells.equations}\n{SPIKING}",

@@ -22,36 +22,55 @@ Letters = Annotated[str, Field(pattern="^[A-Z]+$")]
 
 class StriatumParameters(Parameters):
     dt: Duration = parameter(5 * ms, "time step of the Euler method", OURS)
-    cells: Literal["rate", "spiking"] = parameter("rate", "of the critic and of dopamine", OURS)
+    cells: Literal["rate", "spiking"] = parameter(
+        "rate", "whether the critic's cells and the dopamine cells are rate units or spike", OURS
+    )
     cues: Auto[Letters] = parameter(None, "a capital letter for each cue", OURS)
     time_span: Duration = parameter(4.5 * second, "how long a cue's time cells run", OURS)
     time_resolution: Auto[Duration] = parameter(
         None, "how long each time cell is active; auto is td_step", OURS
     )
     features: int = parameter(
-        0, "if not 0, cortex is so many units that a task sets, and has no time cells", OURS, ge=0
+        0,
+        "number of cortical units that a task sets, in place of time cells; 0 is time cells",
+        OURS,
+        ge=0,
     )
 
     td_step: Auto[Duration] = parameter(
         100 * ms, "delay of the pathway through the pallidum; auto is dt", OURS
     )
-    discount: Number = parameter(0.95, "γ, over one td_step", OURS, ge=0, le=1)
-    trace_decay: Number = parameter(0.9, "λ, over one td_step", OURS, ge=0, le=1)
-    traces: Literal["accumulating", "replacing"] = parameter("replacing", "kind of trace", OURS)
-    learning_rate: Number = parameter(0.1, "α", OURS, ge=0)
-
-    critic_baseline: Frequency = parameter(20 * Hz, "the critic's rate at a value of 0", OURS)
-    critic_gain: PositiveFrequency = parameter(40 * Hz, "and its rise for a value of 1", OURS)
-    dopamine_baseline: Frequency = parameter(5 * Hz, "rate at rest", "Schultz et al. (1997)")
-    dopamine_gain: PositiveFrequency = parameter(20 * Hz, "its rise for an error of 1", OURS)
-    tau_synapse: Auto[Duration] = parameter(
-        10 * ms, "of the inputs to dopamine cells; auto is dt", OURS
+    discount: Number = parameter(0.95, "γ, the discount factor over one td_step", OURS, ge=0, le=1)
+    trace_decay: Number = parameter(
+        0.9, "λ, the decay of the eligibility trace over one td_step", OURS, ge=0, le=1
     )
-    tau_release: Auto[Duration] = parameter(5 * ms, "of dopamine release; auto is dt", OURS)
-    critic_cells: int = parameter(100, "if they spike", OURS, ge=1)
-    dopamine_cells: int = parameter(40, "if they spike", OURS, ge=1)
+    traces: Literal["accumulating", "replacing"] = parameter(
+        "replacing", "kind of the critic's eligibility trace", OURS
+    )
+    learning_rate: Number = parameter(0.1, "α, the learning rate of the critic", OURS, ge=0)
+
+    critic_baseline: Frequency = parameter(
+        20 * Hz, "firing rate of the critic at a value of 0", OURS
+    )
+    critic_gain: PositiveFrequency = parameter(
+        40 * Hz, "rise of the critic's rate for a value of 1", OURS
+    )
+    dopamine_baseline: Frequency = parameter(
+        5 * Hz, "firing rate of the dopamine cells at rest", "Schultz et al. (1997)"
+    )
+    dopamine_gain: PositiveFrequency = parameter(
+        20 * Hz, "rise of the dopamine cells' rate for an error of 1", OURS
+    )
+    tau_synapse: Auto[Duration] = parameter(
+        10 * ms, "time constant of the inputs to dopamine cells; auto is dt", OURS
+    )
+    tau_release: Auto[Duration] = parameter(
+        5 * ms, "time constant of dopamine release; auto is dt", OURS
+    )
+    critic_cells: int = parameter(100, "number of the critic's cells, if they spike", OURS, ge=1)
+    dopamine_cells: int = parameter(40, "number of dopamine cells, if they spike", OURS, ge=1)
     spike_jitter: Number = parameter(
-        0.5, "an interval between spikes varies by up to this share", OURS, ge=0, lt=1
+        0.5, "largest share by which the interval between a cell's spikes varies", OURS, ge=0, lt=1
     )
 
     def derived(self) -> dict[str, Any]:

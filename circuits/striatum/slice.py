@@ -18,13 +18,19 @@ epsp : 1
 
 class SliceParameters(Parameters):
     dt: Duration = parameter(1 * ms, "time step of the Euler method", OURS)
-    tau_pairing: Duration = parameter(20 * ms, "of the STDP window", OURS)
+    tau_pairing: Duration = parameter(20 * ms, "time constant of the STDP window", OURS)
     rising_trace: bool = parameter(True, "whether eligibility rises before it decays", OURS)
-    tau_rise: Duration = parameter(0.6 * second, "of its rise", OURS)
-    tau_eligibility: Duration = parameter(0.6 * second, "of its decay", OURS)
-    tau_dopamine: Duration = parameter(50 * ms, "of dopamine's reuptake", OURS)
-    learning_rate: Frequency = parameter(0.3 * Hz, "of the weight", OURS)
-    excitability_sd: Number = parameter(0.05, "between slices", OURS, ge=0, le=0.2)
+    tau_rise: Duration = parameter(0.6 * second, "time constant of the eligibility's rise", OURS)
+    tau_eligibility: Duration = parameter(
+        0.6 * second, "time constant of the eligibility's decay", OURS
+    )
+    tau_dopamine: Duration = parameter(50 * ms, "time constant of dopamine's reuptake", OURS)
+    learning_rate: Frequency = parameter(
+        0.3 * Hz, "learning rate: dw/dt for a dopamine level and an eligibility of 1", OURS
+    )
+    excitability_sd: Number = parameter(
+        0.05, "SD of the cells' excitability between slices, whose mean is 1", OURS, ge=0, le=0.2
+    )
 
     def check(self) -> None:
         require_step_within_time_constants(self, self.dt)

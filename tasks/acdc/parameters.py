@@ -21,9 +21,9 @@ from triloop.tasks.files.settings import is_a_file, names_a_file
 LONGEST_TRIAL = 1800 * second
 AFTER_LAST_TARGET = 150 * ms
 SHORTEST_INTERVAL = 30 * ms
-"""That the robust preset can play."""
+"""The shortest interval between actions that the robust preset can play."""
 EARLIEST_ONSET = 40 * ms
-"""A file that starts sooner gets a lead-in."""
+"""A rhythm file whose first onset is earlier than this gets a lead-in."""
 LEAD_IN = 200 * ms
 
 Pitch = Annotated[
@@ -35,54 +35,82 @@ RHYTHM = {"targets", "pitches", "source", "source_notes", "sound", "lead_in", *R
 
 
 class SequenceParameters(RhythmSettings, ACDCParameters):
+    """The parameters of the ACDC loop, of the sequence that it learns, and of its training.
+
+    `targets` gives the onset of each action, and sets the number of actions and cues. The command
+    `triloop describe acdc-learn` lists every field with its default and its meaning.
+    """
+
     targets: Sequences = parameter(
         [200, 250, 400, 700, 750, 900] * ms,
-        "onset of each action; a file; or a bracketed list for each cue",
+        "target onset of each action, a file of them, or a bracketed list for each cue",
         PAPER,
     )
-    duration: Auto[Duration] = parameter(1 * second, "length of a trial", PAPER)
-    trials: TrialCount | None = parameter(
-        1800, "training trials; auto is until converged", PAPER, ge=0
+    duration: Auto[Duration] = parameter(
+        1 * second, "length of a trial; auto is 150 ms more than the last target", PAPER
     )
-    max_trials: Auto[TrialCount] = parameter(None, "limit when trials is auto", OURS, ge=1)
+    trials: TrialCount | None = parameter(
+        1800, "number of training trials; auto is until converged", PAPER, ge=0
+    )
+    max_trials: Auto[TrialCount] = parameter(
+        None, "most training trials if trials is auto; auto grows with the sequence", OURS, ge=1
+    )
     learning: bool = parameter(True, "whether weights change in training")
     pass_window: Auto[Duration] = parameter(
         10 * ms, "an onset nearer than this to its target opens the next action; auto is any", PAPER
     )
     time_by_peak: bool = parameter(
-        False, "an action that stays under 0.5 is timed by its peak, not counted 1 s late", PAPER
+        False, "whether an action that stays under 0.5 is timed by its peak, not as 1 s late", PAPER
     )
     freeze_order: bool = parameter(
-        False, "stop Hebbian learning once every action has opened and fired", OURS
+        False, "whether Hebbian learning stops once every action has opened and fired", OURS
     )
     tolerance: Duration | None = parameter(
         None, "playback error that counts as learned; auto judges by pass_window", OURS
     )
-    shortest_interval: Time = parameter(0 * ms, "a rhythm with a shorter one is refused", OURS)
+    shortest_interval: Time = parameter(0 * ms, "shortest interval that the targets may have", OURS)
 
-    lead_in: Duration = parameter(LEAD_IN, "added to a file that starts in its first 40 ms")
+    lead_in: Duration = parameter(
+        LEAD_IN, "time added before a rhythm file that starts in its first 40 ms"
+    )
     source: str = parameter("", "the file that the targets were read from")
-    source_notes: str = parameter("", "what was read from that file, and what was left out")
-    pitches: Auto[Several[Pitch]] = parameter(None, "note of each action, such as C4 or 60")
-    sound: Auto[bool] = parameter(None, "write MIDI and WAV; auto is for a rhythm file")
-    faster: Number = parameter(1.2, "gain of the faster version in sound", PAPER, gt=0)
-    slower: Number = parameter(0.9, "gain of the slower version in sound", PAPER, gt=0)
-    pulse_gain: Auto[Number] = parameter(50.0, "ρ in a pulse that imposes a rhythm", PAPER, ge=0)
-    pulse_half_width: Duration = parameter(5 * ms, "from a pulse's centre to its end", PAPER)
+    source_notes: str = parameter("", "what was read from the targets' file, and what was left out")
+    pitches: Auto[Several[Pitch]] = parameter(
+        None, "note of each action, such as C4 or 60; auto is a plain melody"
+    )
+    sound: Auto[bool] = parameter(
+        None, "whether to write MIDI and WAV; auto does for a rhythm file"
+    )
+    faster: Number = parameter(
+        1.2, "Go's gain in the faster version that is written as sound", PAPER, gt=0
+    )
+    slower: Number = parameter(
+        0.9, "Go's gain in the slower version that is written as sound", PAPER, gt=0
+    )
+    pulse_gain: Auto[Number] = parameter(
+        50.0,
+        "Go's gain ρ in a pulse that imposes a rhythm; auto fits the longest interval",
+        PAPER,
+        ge=0,
+    )
+    pulse_half_width: Duration = parameter(
+        5 * ms, "time from the centre to the end of a pulse that imposes a rhythm", PAPER
+    )
 
     @property
     def onsets(self) -> Quantity:
-        """The target of each action, the sequences one after the other."""
+        """The target onset of each action, with the cues' sequences one after the other."""
         return Quantity([time for times in self.targets for time in times])
 
     @property
     def intervals(self) -> Quantity:
+        """The target time of each action since the action or the cue before it."""
         seconds = [np.diff(np.asarray(times), prepend=0) for times in self.targets]
         return np.concatenate(seconds) * second
 
     @property
     def cue_of_action(self) -> Array:
-        """From 0."""
+        """The cue to whose sequence each action belongs, counted from 0."""
         return np.repeat(np.arange(len(self.targets)), [len(times) for times in self.targets])
 
     @classmethod
@@ -147,7 +175,7 @@ class SequenceParameters(RhythmSettings, ACDCParameters):
             "pass_window": duration,
             "pitches": plain_melody(actions),
             "sound": bool(self.source),
-            # Enough for one pulse to carry the slowest ramp to its threshold twice over.
+            # With this gain, one pulse carries the slowest ramp to its threshold twice over.
             "pulse_gain": float(2 * self.gain * self.intervals.max() / pulse),
         }
 
@@ -170,7 +198,9 @@ class SequenceParameters(RhythmSettings, ACDCParameters):
             )
         _require_a_trial_of(self.duration)
         limit = max(self.shortest_interval, self.dt)
-        for k in np.flatnonzero(self.intervals < limit - 1e-6 * ms)[:1]:
+        too_short = np.flatnonzero(self.intervals < limit - 1e-6 * ms)
+        if too_short.size:
+            k = too_short[0]
             raise InputError(
                 f"The target {TIME.format(self.onsets[k])} comes {TIME.format(self.intervals[k])} "
                 f"after the action or cue before it. The shortest interval that this circuit "
@@ -180,6 +210,13 @@ class SequenceParameters(RhythmSettings, ACDCParameters):
             self.require_one_sequence("Sound")
 
     def require_one_sequence(self, what: str) -> None:
+        """Refuse targets with several cues.
+
+        Parameters
+        ----------
+        what : str
+            What the message says needs one sequence, such as "Sound".
+        """
         if len(self.targets) > 1:
             raise InputError(f"{what} needs one sequence, but the targets have several cues.")
 
@@ -219,5 +256,5 @@ PRESETS: dict[str, dict[str, Any]] = {
 def presets(
     both: dict[str, Any] | None = None, **each: dict[str, Any]
 ) -> dict[str, dict[str, Any]]:
-    """The presets with what one experiment changes in both, and in each by its name."""
+    """The presets, with an experiment's changes to both, and its changes to each by name."""
     return {name: values | (both or {}) | each.get(name, {}) for name, values in PRESETS.items()}

@@ -19,7 +19,36 @@ _ROUNDING = 1e-6
 
 @dataclass(frozen=True, eq=False)
 class DecisionTask:
-    """One array for each column of the transitions, which are sorted by state and action."""
+    """A finite Markov decision process, as a table of transitions.
+
+    The first six fields are the table's columns, sorted by state and action. `DecisionTask.of`
+    makes a task from rows, and checks it.
+
+    Parameters
+    ----------
+    state, action, next_state : ndarray of int
+        The state that each transition leaves, the action taken and the state entered, all from 0.
+    probability : ndarray
+        The probability of each transition, given its state and action.
+    reward : ndarray
+        The reward of each transition.
+    terminated : ndarray of bool
+        Whether each transition ends the episode.
+    start : ndarray
+        The probability that each state opens an episode.
+    step_cap : int, default 200
+        The number of steps after which an episode is cut off.
+    chance : float or ndarray, default 1
+        The probability that a transition's reward is paid: one for all, or one for each.
+    features : ndarray, optional
+        What a circuit sees, with a row for each state. The default is a one-hot code.
+    cells : ndarray, optional
+        Each state's row and column, if the task has a map.
+    moves : ndarray, optional
+        Each action's step in rows and columns on the map.
+    marks : dict of int to str, optional
+        Letters for the map, by state.
+    """
 
     state: Array
     action: Array
@@ -28,24 +57,29 @@ class DecisionTask:
     reward: Array
     terminated: Array
     start: Array
-    """The chance of each state to open an episode."""
     step_cap: int = DEFAULT_STEP_CAP
     chance: Array | float = 1.0
-    """That a transition's reward is paid."""
     features: Array | None = None
-    """What a circuit sees, a row for each state. None is one-hot."""
     cells: Array | None = None
-    """Each state's row and column, if the task has a map."""
     moves: Array | None = None
-    """Each action's step in rows and columns on that map."""
     marks: dict[int, str] = field(default_factory=dict)
-    """Letters for the map, by state."""
 
     @classmethod
     def of(
         cls, transitions: Iterable[Sequence[Any]], start: ArrayLike | None = None, **options: Any
     ) -> "DecisionTask":
-        """From rows of `COLUMNS`. States and actions count from 0, and 0 is the default start."""
+        """Make a task from rows of transitions, and check that it is complete.
+
+        Parameters
+        ----------
+        transitions : iterable of sequence
+            Rows of (state, action, next_state, probability, reward, terminated). States and actions
+            count from 0.
+        start : array_like, optional
+            The probability that each state opens an episode. By default, state 0 opens all.
+        **options
+            Further fields of the task, such as `step_cap`. They are not sorted with the rows.
+        """
         rows = list(transitions)
         if {len(row) for row in rows} != {len(COLUMNS)}:
             raise InputError(f"A task needs transitions, each of them ({', '.join(COLUMNS)}).")
@@ -62,13 +96,28 @@ class DecisionTask:
         return task
 
     def changed(self, start: ArrayLike | None, step_cap: int | None) -> "DecisionTask":
-        """None leaves either as it is."""
+        """Return the task with another start or another limit on an episode's length.
+
+        Parameters
+        ----------
+        start : array_like or None
+            The probability that each state opens an episode. None keeps the task's own.
+        step_cap : int or None
+            The number of steps after which an episode is cut off. None keeps the task's own.
+        """
         opening = self.start if start is None else np.asarray(start, float)
         task = replace(self, start=opening, step_cap=step_cap or self.step_cap)
         task._require_complete(self.states)
         return task
 
     def paying(self, chance: Array) -> "DecisionTask":
+        """Return the task with other probabilities of reward.
+
+        Parameters
+        ----------
+        chance : ndarray
+            The probability that each transition's reward is paid.
+        """
         return replace(self, chance=chance)
 
     def _require_complete(self, states: int) -> None:
@@ -83,12 +132,16 @@ class DecisionTask:
             )
         listed = self._by_pair(np.ones(self.state.size)) > 0
         totals = self._by_pair(self.probability)
-        for state, action in np.argwhere(listed & (abs(totals - 1) > _ROUNDING))[:1]:
+        unbalanced = np.argwhere(listed & (abs(totals - 1) > _ROUNDING))
+        if unbalanced.size:
+            state, action = unbalanced[0]
             raise InputError(
                 f"The probabilities of state {state}, action {action} sum to "
                 f"{totals[state, action]:.7g}, not to 1."
             )
-        for state, action in np.argwhere(self.acted_in[:, None] & ~listed)[:1]:
+        missing = np.argwhere(self.acted_in[:, None] & ~listed)
+        if missing.size:
+            state, action = missing[0]
             raise InputError(
                 f"State {state} can be reached, but has no transition for action {action}. List "
                 "one, if only back to itself, or mark those into the state as terminated."
@@ -96,37 +149,41 @@ class DecisionTask:
 
     @property
     def states(self) -> int:
+        """The number of states."""
         return self.start.size
 
     @property
     def feature_count(self) -> int:
+        """The number of features that a circuit sees."""
         return self.states if self.features is None else self.features.shape[1]
 
     @cached_property
     def actions(self) -> int:
+        """The number of actions."""
         return int(self.action.max()) + 1
 
     @cached_property
     def pair(self) -> Array:
+        """Each transition's state and action as one number, state × actions + action."""
         return np.asarray(self.state * self.actions + self.action)
 
     @cached_property
     def acted_in(self) -> Array:
-        """Whether an episode can start in each state, or go on from it."""
+        """For each state, whether an episode can start in it or go on from it."""
         reached = self.start > 0
         reached[self.next_state[~self.terminated & (self.probability > 0)]] = True
         return reached
 
     @cached_property
     def looks(self) -> Array:
-        """A number for each state, which states with the same features share."""
+        """Each state's look: a number that it shares with the states that have its features."""
         if self.features is None:
             return np.arange(self.states)
         return np.unique(self.features, axis=0, return_inverse=True)[1].ravel()
 
     @cached_property
     def seen_next(self) -> Array:
-        """The look of each transition's next state. All ends of an episode share the last."""
+        """The look of each transition's next state. All ends of an episode share one more look."""
         return np.where(self.terminated, self.looks.max() + 1, self.looks[self.next_state])
 
     @property
@@ -137,7 +194,15 @@ class DecisionTask:
         return int(np.bincount(distinct).max())
 
     def with_features(self, features: ArrayLike) -> "DecisionTask":
-        """The longest vector is scaled to length 1, so that one learning rate fits any."""
+        """Return the task with another code for its states.
+
+        The longest vector is scaled to length 1, so that one learning rate fits any code.
+
+        Parameters
+        ----------
+        features : array_like
+            A row of features for each state. The circuit cannot tell equal rows apart.
+        """
         try:
             vectors = np.asarray(features, float)
         except ValueError:
@@ -150,13 +215,25 @@ class DecisionTask:
         return replace(self, features=vectors / np.linalg.norm(vectors, axis=1).max())
 
     def horizon(self, discount: float) -> float:
-        """The discounted length of the longest episode."""
+        """Give the discounted length of the longest episode.
+
+        Parameters
+        ----------
+        discount : float
+            γ, the discount factor for one step.
+        """
         if self.terminated.all():
             return 1.0
         return self.step_cap if discount == 1 else (1 - discount**self.step_cap) / (1 - discount)
 
     def value_range(self, discount: float) -> float:
-        """From the lowest value that a state can have to the highest. It includes zero."""
+        """Bound the distance from the lowest value of a state to the highest, with zero included.
+
+        Parameters
+        ----------
+        discount : float
+            γ, the discount factor for one step.
+        """
         repeats = 1 / (1 - discount) if discount < 1 else self.step_cap
         extremes = [
             repeats * side[~self.terminated].max(initial=0) + side[self.terminated].max(initial=0)
@@ -165,8 +242,15 @@ class DecisionTask:
         return float(sum(extremes)) or 1.0
 
     def worth(self, policy: Array | None, discount: float) -> float:
-        """The expected return of an episode under a policy, by state and action, or under the
-        best there is. It is a yardstick, and no circuit sees it."""
+        """Compute the exact expected return of an episode, as a yardstick that no circuit sees.
+
+        Parameters
+        ----------
+        policy : ndarray or None
+            The probability of each action, with a row for each state. None is the optimal policy.
+        discount : float
+            γ, the discount factor for one step.
+        """
         values, paid = np.zeros(self.states), self.reward * self.chance
         for _ in range(self.step_cap):
             ahead = discount * values[self.next_state] * ~self.terminated
@@ -179,7 +263,7 @@ class DecisionTask:
 
     @property
     def fewest_steps(self) -> float:
-        """From a start to the end of an episode with a reward. NaN if there is no way."""
+        """The fewest steps from a start to a rewarded end of an episode. NaN if there is none."""
         reached, possible = self.start > 0, self.probability > 0
         for steps in range(1, self.states + 1):
             taken = reached[self.state] & possible
@@ -202,7 +286,8 @@ def _require_valid_cells(table: Array) -> None:
         ("0 or 1", np.isin(table[:, 5], (0, 1))),
     ]
     for column, (wanted, fits) in enumerate(rules):
-        for row in np.flatnonzero(~fits)[:1]:
+        if not fits.all():
+            row = np.flatnonzero(~fits)[0]
             raise InputError(
                 f"In transition {row + 1}, {COLUMNS[column]} must be {wanted}, "
                 f"got {table[row, column]:g}."
@@ -210,13 +295,19 @@ def _require_valid_cells(table: Array) -> None:
 
 
 def bandit(*chances: float) -> DecisionTask:
-    """One choice between arms, each of which pays 1 with its chance."""
+    """Make a bandit task: one choice between arms, each of which pays 1 or nothing.
+
+    Parameters
+    ----------
+    *chances : float
+        The probability that each arm pays.
+    """
     arms = [(0, arm, 0, 1, 1, True) for arm in range(len(chances))]
     return DecisionTask.of(arms, step_cap=1, chance=np.array(chances))
 
 
 def random_task(rng: np.random.Generator, states: int) -> DecisionTask:
-    """Each of 4 actions leads to 3 states, with random chances, and pays from 0 to 1."""
+    """Draw a task in which each of 4 actions leads to 3 random states and pays 0 to 1."""
     actions, successors = 4, min(3, states)
     pairs = states * actions
     next_states = [rng.choice(states, successors, replace=False) for _ in range(pairs)]

@@ -12,13 +12,27 @@ _LEGEND = ". floor, # wall, S start, G goal, X pit, B door"
 
 
 def is_drawing(text: str) -> bool:
-    """Whether it is meant as a grid, even one with a mistake, and not as a name."""
+    """Whether a text is meant as a grid, even one with a mistake, and not as a name."""
     return "\n" in text or sum(mark in ".#SGXB/ " for mark in text.upper()) > 0.7 * len(text)
 
 
 def grid(text: str, goal: float = 1.0, doors_shut: bool = False) -> DecisionTask:
-    """Rows are lines, or are joined by "/". Entering G pays `goal` and X pays −1; either ends
-    the episode. A step into a wall, or into a shut door B, goes nowhere."""
+    """Make a maze from a drawing. The actions are up, right, down and left.
+
+    Entering a goal or a pit ends the episode, and a pit pays −1. A step into a wall, a shut door or
+    the edge goes nowhere. An episode is cut off after 8 steps for each cell that is no wall, but
+    not before 200.
+
+    Parameters
+    ----------
+    text : str
+        The rows, as lines or joined by "/". The marks are "." for floor, "#" for a wall, "S" for a
+        start, "G" for a goal, "X" for a pit and "B" for a door. All starts are equally likely.
+    goal : float, default 1
+        The reward for entering a goal.
+    doors_shut : bool, default False
+        Whether the doors block the way.
+    """
     rows = ["".join(row.split()).upper() for row in text.replace("/", "\n").splitlines()]
     rows = [row for row in rows if row]
     for number, row in enumerate(rows, 1):
@@ -52,7 +66,7 @@ def grid(text: str, goal: float = 1.0, doors_shut: bool = False) -> DecisionTask
 
 
 def with_place_fields(task: DecisionTask, width: float = 1.0) -> DecisionTask:
-    """A unit for each cell, which falls off as a Gaussian to 3 widths from it."""
+    """Give a task a feature for each cell of its map: a Gaussian that is cut off at 3 widths."""
     if task.cells is None:
         raise InputError("Place fields need a task with a map, such as a grid.")
     require_memory(64 * task.states**2, f"the place fields of {task.states:,} states")

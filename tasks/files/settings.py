@@ -23,13 +23,15 @@ Text = Annotated[str, BeforeValidator(str)]
 class FileSettings(Parameters):
     """How a user's file is read, where the file leaves that open."""
 
-    encoding: Text | None = parameter(None, "of a text file, such as cp1252; auto is UTF-8")
-    sheet: Text | None = parameter(None, "name or number of a workbook's sheet")
+    encoding: Text | None = parameter(
+        None, "encoding of a text file, such as cp1252; auto is UTF-8"
+    )
+    sheet: Text | None = parameter(None, "name or number of the sheet to read from a workbook")
     decimal: Literal["point", "comma"] | None = parameter(None, "decimal mark of a table")
 
     @staticmethod
     def among(values: Mapping[str, Any]) -> "FileSettings":
-        """The settings alone, from the values of any parameters."""
+        """Pick the file settings out of the values of any parameters."""
         return FileSettings(**{name: values.get(name) for name in FILE_SETTINGS})
 
     def require_unset(self, reason: str, *names: str) -> None:
@@ -51,7 +53,7 @@ def names_a_file(value: object) -> bool:
 
 @contextmanager
 def reading(what: str, file: Path, most_megabytes: int) -> Iterator[None]:
-    """Refuses a file that is too large, and names the file in any complaint about it."""
+    """Refuse a file that is too large, and name the file in any complaint about it."""
     try:
         if file.stat().st_size > most_megabytes * 10**6:
             raise InputError(f"it is over the limit of {most_megabytes} MB.")
@@ -63,7 +65,7 @@ def reading(what: str, file: Path, most_megabytes: int) -> Iterator[None]:
 
 
 def read_text(file: Path, settings: FileSettings) -> tuple[str, str | None]:
-    """The file's text, and the name of the sheet if it is a workbook, whose cells get tabs."""
+    """Return a file's text and, for a workbook, the sheet's name. Tabs separate a sheet's cells."""
     if file.suffix.lower() in WORKBOOKS:
         settings.require_unset("on a workbook", "encoding")
         return _read_sheet(file, settings.sheet)
@@ -101,9 +103,8 @@ def _read_sheet(file: Path, wanted: str | None) -> tuple[str, str]:
     if len(found) != 1:
         listing = ", ".join(f"{k}: {name!r}" for k, name in filled.items())
         raise InputError(f"choose a sheet with --set sheet=NAME. Those with data are {listing}.")
-    return sheets[found[0]].map(_as_text).to_csv(None, sep="\t", header=False, index=False), found[
-        0
-    ]
+    cells = sheets[found[0]].map(_as_text)
+    return cells.to_csv(None, sep="\t", header=False, index=False), found[0]
 
 
 def _as_text(value: object) -> str:
