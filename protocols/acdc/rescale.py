@@ -40,7 +40,9 @@ Gains = Several[Annotated[Number, Field(ge=0.01)]]
 
 
 class RescaleParameters(PlaybackParameters):
-    gains: Gains = parameter((0.9, 1.0, 1.1, 1.2), "ρ in each playback", PAPER, min_length=1)
+    gains: Gains = parameter(
+        (0.9, 1.0, 1.1, 1.2), "ρ, the gain on Go's input, in each playback", PAPER, min_length=1
+    )
 
 
 def experiment(naive: Cohort[RescaleParameters]) -> xr.Dataset:

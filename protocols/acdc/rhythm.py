@@ -40,7 +40,7 @@ PUBLISHED_PULSES = [275, 300, 450, 550, 600, 850]
 
 class RhythmParameters(PlaybackParameters):
     pulses: Auto[Onsets] = parameter(
-        None, "one for each action; auto repeats the published rhythm", PAPER
+        None, "time of the pulse for each action; auto repeats the published rhythm", PAPER
     )
 
     def derived(self) -> dict[str, Any]:

@@ -37,8 +37,12 @@ NO_INPUT = "no-input"
 
 
 class ShiftParameters(PlaybackParameters):
-    shift_input: Number = parameter(1.0, "size of the input, given with either sign", PAPER, ge=0)
-    shift_durations: Times = parameter(np.arange(0, 121, 20) * ms, "how long it lasts", PAPER)
+    shift_input: Number = parameter(
+        1.0, "size of the input to the first Go unit, given with either sign", PAPER, ge=0
+    )
+    shift_durations: Times = parameter(
+        np.arange(0, 121, 20) * ms, "durations of the input to the first Go unit", PAPER
+    )
 
     def check(self) -> None:
         super().check()

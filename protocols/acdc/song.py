@@ -48,7 +48,9 @@ PUBLISHED_NETWORK = {
 
 
 class SongParameters(PlaybackParameters):
-    sound: Auto[bool] = parameter(None, "write MIDI and WAV, which this protocol always does")
+    sound: Auto[bool] = parameter(
+        None, "whether to write MIDI and WAV, which this protocol always does"
+    )
 
     def derived(self) -> dict[str, object]:
         return super().derived() | {"sound": True}

@@ -39,11 +39,20 @@ INTACT_NOGO = "intact-nogo"
 
 class SustainParameters(PlaybackParameters):
     transient_action: int = parameter(
-        2, "NoGo's input is scaled from this action's target to the next", PAPER, ge=1
+        2,
+        "action from whose target to the next NoGo's input is scaled, counted from 1",
+        PAPER,
+        ge=1,
     )
-    transient_factor: Number = parameter(0.09, "by this factor", PAPER, ge=0)
-    weak_action: int = parameter(3, "this action's weight onto NoGo is scaled", PAPER, ge=1)
-    weak_factor: Number = parameter(0.059, "by this factor", PAPER, ge=0)
+    transient_factor: Number = parameter(
+        0.09, "factor on NoGo's input during transient_action", PAPER, ge=0
+    )
+    weak_action: int = parameter(
+        3, "action whose weight onto NoGo is scaled, counted from 1", PAPER, ge=1
+    )
+    weak_factor: Number = parameter(
+        0.059, "factor on the weight from weak_action onto NoGo", PAPER, ge=0
+    )
 
     def check(self) -> None:
         super().check()

@@ -43,8 +43,12 @@ Noises = Several[Annotated[Number, Field(ge=0)]]
 
 
 class VariabilityParameters(PlaybackParameters):
-    noises: Noises = parameter((0.01, 0.05), "go_noise in each playback", PAPER, min_length=1)
-    repeats: TrialCount = parameter(200, "playbacks at each level of noise", OURS, ge=2, le=100_000)
+    noises: Noises = parameter(
+        (0.01, 0.05), "levels of go_noise at which the sequence is played back", PAPER, min_length=1
+    )
+    repeats: TrialCount = parameter(
+        200, "number of playbacks at each level of noise", OURS, ge=2, le=100_000
+    )
 
 
 def with_stopwatch(circuit: Circuit[VariabilityParameters]) -> Circuit:

@@ -36,12 +36,12 @@ from triloop.tasks.action.world import DISCOUNTED, RETURN, STEPS
 from triloop.tasks.files import FILE_SETTINGS
 
 RAW_REWARD = {"direct.w": 0.0, "delayed_inhibition.w": 0.0}
-"""The critic no longer reaches the dopamine cells."""
+"""Weights that cut the critic off from the dopamine cells, which then signal the raw reward."""
 SMALL_MAZE_EPISODES = 300
 UNSEEN_CELLS = "S..../..B../.B.../...B./....G"
 TWO_ARMS = "S.G.S"
 MIRRORED = np.eye(3)[[0, 1, 2, 1, 0]]
-"""The two arms look the same, and need opposite moves."""
+"""Features with which the maze's two arms look the same, though they need opposite moves."""
 
 
 def experiment(naive: Cohort[TaskParameters]) -> xr.Dataset:

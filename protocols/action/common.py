@@ -20,7 +20,7 @@ PLAN_SHARPNESS = 5
 class DecisionParameters(ActorParameters):
     """A protocol's subclass says what the task is, and the circuit is fitted to it."""
 
-    trials: TrialCount = parameter(100, "episodes", OURS, ge=0)
+    trials: TrialCount = parameter(100, "number of episodes", OURS, ge=0)
 
     def decision_task(self) -> DecisionTask:
         raise NotImplementedError

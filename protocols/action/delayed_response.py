@@ -39,8 +39,10 @@ LEARNING_TRIALS, ESTABLISHED_TRIALS = 20, 100
 
 
 class DelayedResponseParameters(DecisionParameters):
-    trials: TrialCount = parameter(400, "of each of the three tasks", OURS, ge=1)
-    delay_steps: int = parameter(3, "decisions between cue and trigger", OURS, ge=1, le=100)
+    trials: TrialCount = parameter(400, "number of trials of each of the three tasks", OURS, ge=1)
+    delay_steps: int = parameter(
+        3, "number of decisions between the cue and the trigger", OURS, ge=1, le=100
+    )
 
     def decision_task(self) -> DecisionTask:
         return _tasks(self.delay_steps)[0]

@@ -43,13 +43,15 @@ LEVER = {"action": Trace(ACTION), "state": Trace(STATE)}
 
 
 class DevaluationParameters(DecisionParameters):
-    trials: TrialCount = parameter(40, "sessions of extended training", OURS, ge=1)
-    brief_trials: TrialCount = parameter(1, "sessions of brief training", OURS, ge=1)
-    session: Duration = parameter(30 * MINUTE, "length of one", OURS)
+    trials: TrialCount = parameter(40, "number of sessions of extended training", OURS, ge=1)
+    brief_trials: TrialCount = parameter(1, "number of sessions of brief training", OURS, ge=1)
+    session: Duration = parameter(30 * MINUTE, "length of a training session", OURS)
     interval: Duration = parameter(30 * second, "mean time until the lever is armed", OURS)
     effort: Number = parameter(0.02, "cost of a press, where food is worth 1", OURS, ge=0)
     sickness: Number = parameter(1.0, "cost of eating devalued food", OURS, ge=0)
-    meals: TrialCount = parameter(400, "portions offered away from the lever", OURS, ge=1)
+    meals: TrialCount = parameter(
+        400, "number of portions of food offered away from the lever", OURS, ge=1
+    )
     test: Duration = parameter(5 * MINUTE, "length of the test in extinction", OURS)
 
     def decision_task(self) -> DecisionTask:

@@ -39,15 +39,19 @@ GROUPS, CONTROLLERS = ["always", "never", "delayed"], ["both", "habit alone"]
 
 
 class LatentParameters(FileSettings, DecisionParameters):
-    maze: str = parameter(MAZE, "a drawn grid with a door B, or a file with one", OURS)
+    maze: str = parameter(MAZE, "the maze, as a drawn grid with a door B or a file with one", OURS)
     maze_source: str = parameter("", "what was read from the maze's file", OURS)
-    trials: TrialCount = parameter(17, "days", OURS, ge=1)
-    reward_day: int = parameter(11, "the delayed group's first with food", TOLMAN, ge=1)
-    overtraining: TrialCount = parameter(
-        200, "further days with food, for the delayed group", OURS, ge=1
+    trials: TrialCount = parameter(
+        17, "number of days, each with one run through the maze", OURS, ge=1
     )
-    blocked_days: TrialCount = parameter(6, "with the door shut", OURS, ge=1)
-    step_cap: int = parameter(5000, "where a run is cut off", OURS, ge=1, le=10**6)
+    reward_day: int = parameter(11, "first day on which the delayed group finds food", TOLMAN, ge=1)
+    overtraining: TrialCount = parameter(
+        200, "number of further days with food for the delayed group", OURS, ge=1
+    )
+    blocked_days: TrialCount = parameter(6, "number of days with the door shut", OURS, ge=1)
+    step_cap: int = parameter(
+        5000, "number of steps after which a run is cut off", OURS, ge=1, le=10**6
+    )
 
     @classmethod
     def read_files(cls, values: dict[str, Any]) -> dict[str, Any]:

@@ -28,22 +28,34 @@ ARMS = 0.8, 0.2
 
 class TaskParameters(FileSettings, DecisionParameters):
     task: str = parameter(
-        "grid", "grid, corridor, bandit, random, a drawn grid, a Gymnasium ID, or a file", OURS
+        "grid",
+        "the task: grid, corridor, bandit, random, a drawn grid, a Gymnasium ID, or a file",
+        OURS,
     )
     task_source: str = parameter("", "what was read from the task's file", OURS)
     transitions: Rows | None = parameter(
         None, f"a task of your own, as rows of {', '.join(decisions.COLUMNS)}", OURS
     )
-    start: Numbers | None = parameter(None, "the chance of each state to be the first", OURS)
+    start: Numbers | None = parameter(None, "probability that each state opens an episode", OURS)
     step_cap: Auto[int] = parameter(
-        None, "where an episode is cut off; auto is the task's own, or 200", OURS, ge=1, le=10**6
+        None,
+        "steps after which an episode is cut off; auto is the task's own, or 200",
+        OURS,
+        ge=1,
+        le=10**6,
     )
-    states: int = parameter(50, "of the random task", OURS, ge=1, le=10**5)
-    reversal: int = parameter(100, "the bandit's arms swap after this episode", OURS, ge=0)
-    code: Literal["one-hot", "place-fields"] = parameter("one-hot", "of a state in cortex", OURS)
-    field_width: Number = parameter(1.0, "of a place field, in cells", OURS, gt=0)
-    state_features: Rows | None = parameter(None, "a code of your own, a row for each state", OURS)
-    trials: TrialCount = parameter(3000, "episodes", OURS, ge=0)
+    states: int = parameter(50, "number of states of the random task", OURS, ge=1, le=10**5)
+    reversal: int = parameter(100, "episode after which the bandit's arms swap", OURS, ge=0)
+    code: Literal["one-hot", "place-fields"] = parameter(
+        "one-hot", "how cortex represents a state", OURS
+    )
+    field_width: Number = parameter(
+        1.0, "width (SD) of a place field, in cells of the grid", OURS, gt=0
+    )
+    state_features: Rows | None = parameter(
+        None, "your own code for the states in cortex, a row of features for each state", OURS
+    )
+    trials: TrialCount = parameter(3000, "number of episodes", OURS, ge=0)
 
     @classmethod
     def read_files(cls, values: dict[str, Any]) -> dict[str, Any]:

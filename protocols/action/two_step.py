@@ -56,24 +56,44 @@ COMPUTED = {
 }
 """Stay probabilities of the learner's equations, with the medians that Daw et al. fitted."""
 PEOPLE = [0.746, 0.701, 0.628, 0.684]
-"""Means of 197 people, from the public data of Kool, Cushman & Gershman (2016)."""
+"""Mean stay probabilities of 197 people, from the data of Kool, Cushman & Gershman (2016)."""
 
 
 class TwoStepParameters(DecisionParameters):
-    trials: TrialCount = parameter(201, "of two choices each", DAW, ge=2)
+    trials: TrialCount = parameter(201, "number of trials, each of two choices", DAW, ge=2)
     practice: TrialCount = parameter(
-        50, "earlier trials with no reward, for the transitions", OURS, ge=0
+        50, "number of earlier trials without reward, in which to learn the transitions", OURS, ge=0
     )
     common: Number = parameter(0.7, "chance of the common transition", DAW, gt=0, lt=1)
-    drift: Number = parameter(0.025, "SD of a step of each reward's chance", DAW, ge=0)
+    drift: Number = parameter(
+        0.025, "SD of the change in each reward's chance from one trial to the next", DAW, ge=0
+    )
     w: Number = parameter(0.39, "the planner's share of control", DAW, ge=0, le=1)
-    first_gain: Number = parameter(5.19, "β₁, inverse temperature at the first", DAW, gt=0)
-    second_gain: Number = parameter(3.69, "β₂, and at the second choice", DAW, ge=0)
-    actor_rate: Number = parameter(0.54, "α₁, of the first choice's values", DAW, ge=0)
-    outcome_rate: Number = parameter(0.42, "α₂, of the second's", DAW, ge=0, le=1)
-    trace_decay: Number = parameter(0.57, "λ", DAW, ge=0, le=1)
-    perseveration: Number = parameter(0.11, "bonus for the last first choice", DAW)
-    habit_gain: Auto[Number] = parameter(None, "auto is first_gain", OURS, ge=0)
+    first_gain: Number = parameter(
+        5.19, "β₁, the inverse temperature of the first choice", DAW, gt=0
+    )
+    second_gain: Number = parameter(
+        3.69, "β₂, the inverse temperature of the second choice", DAW, ge=0
+    )
+    actor_rate: Number = parameter(
+        0.54, "α₁, the learning rate of the first choice's values", DAW, ge=0
+    )
+    outcome_rate: Number = parameter(
+        0.42, "α₂, the learning rate of the second choice's values", DAW, ge=0, le=1
+    )
+    trace_decay: Number = parameter(
+        0.57,
+        "λ, the decay of the eligibility trace from the first choice to the second",
+        DAW,
+        ge=0,
+        le=1,
+    )
+    perseveration: Number = parameter(
+        0.11, "bonus for repeating the last trial's first choice", DAW
+    )
+    habit_gain: Auto[Number] = parameter(
+        None, "inverse temperature of the actor's output; auto is first_gain", OURS, ge=0
+    )
 
     def decision_task(self) -> DecisionTask:
         return _task(self.common)

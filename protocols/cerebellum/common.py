@@ -26,9 +26,9 @@ from triloop.experiment import (
 
 NO_OLIVE = "no-olive"
 TOLERATED = frozenset({"dt", "granule_cells"})
-"""What any claim lets a run change."""
+"""The parameters that a run may change without voiding any cerebellar claim."""
 UNSAVED = ["nerve"]
-"""What is on its way along the nerve is not saved, so that a later run can have another delay."""
+"""Populations that are not saved. Without the nerve's state, a later run can change the delay."""
 
 
 def _at_most_a_second(delay: Quantity) -> Quantity:

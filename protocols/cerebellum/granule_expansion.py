@@ -36,9 +36,9 @@ from triloop.figures.cerebellum.granule_expansion import draw
 
 FIXED_CELLS, LINEAR = "fixed-cells", "linear"
 XOR_TESTS = 50
-"""Noisy copies of each of its four patterns."""
+"""The number of noisy copies of each of XOR's four patterns in a test."""
 MOST_RECORDED = 25_000_000
-"""Activities of granule cells that are held at once, unless one subject has more."""
+"""The most activities of granule cells that are held at once, unless one subject has more."""
 _BYTES_OF_AN_ACTIVITY = 24
 ANSWER = {"answer": Trace("purkinje.activity", dim="cell")}
 SPARSE = 0.03
@@ -54,12 +54,18 @@ class ExpansionParameters(LayerParameters):
         OURS,
         min_length=1,
     )
-    patterns: int = parameter(600, "random ones, to measure and to classify", OURS, ge=4, le=10**4)
+    patterns: int = parameter(
+        600,
+        "number of random patterns, on which dimension and classification are measured",
+        OURS,
+        ge=4,
+        le=10**4,
+    )
     noise: Number = parameter(
-        0.25, "share of a test pattern's variance that is new", OURS, ge=0, le=1
+        0.25, "share of a test pattern's variance that is noise", OURS, ge=0, le=1
     )
     trials: TrialCount = parameter(
-        20, "passes through the four patterns of XOR", OURS, ge=1, le=10**5
+        20, "number of passes through the four patterns of XOR", OURS, ge=1, le=10**5
     )
     learning: bool = parameter(True, "whether weights change", OURS)
 

@@ -11,9 +11,11 @@ from triloop.tasks.cerebellum.eye import delayed
 
 
 class OculomotorParameters(ExperimentParameters):
-    microzones: int = parameter(2, "one for each direction of the eye", OURS)
-    visual_delay: Delay = parameter(100 * ms, "from slip on the retina to the olive", OURS)
-    tau_eye: Duration = parameter(10 * ms, "from a command to the eye's velocity", OURS)
+    microzones: int = parameter(2, "number of microzones, one for each direction of the eye", OURS)
+    visual_delay: Delay = parameter(100 * ms, "delay from slip on the retina to the olive", OURS)
+    tau_eye: Duration = parameter(
+        10 * ms, "time constant with which the eye's velocity follows a command", OURS
+    )
 
     def check(self) -> None:
         if self.microzones != 2:

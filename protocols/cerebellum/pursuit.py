@@ -59,22 +59,32 @@ TRIAL = (-350, 250)
 
 KINDS = ["none", "short", "medium", "long"]
 STRATA = 5
-"""Ranges of the earlier rate, within which trials count as matched."""
+"""The number of ranges of the earlier simple-spike rate, within which trials count as matched."""
 
 
 class PursuitParameters(OculomotorParameters):
     trials: TrialCount = parameter(
-        400, "in which the target turns either way at random", OURS, ge=2
+        400, "number of trials in which the target turns either way at random", OURS, ge=2
     )
-    repeated_trials: TrialCount = parameter(100, "then, in which it turns one way", YANG_2013, ge=0)
+    repeated_trials: TrialCount = parameter(
+        100, "number of later trials in which the target always turns one way", YANG_2013, ge=0
+    )
     turn_velocity: Number = parameter(
-        30.0, "added by the turn, in degrees a second", YANG_2013, ge=0
+        30.0, "velocity that the turn adds to the target, in degrees a second", YANG_2013, ge=0
     )
-    visual_delay: Delay = parameter(80 * ms, "from slip on the retina to the olive", OURS)
-    tau_eye: Duration = parameter(30 * ms, "from a command to the eye's velocity", OURS)
-    cue_share: Number = parameter(0.1, "of the mossy fibres, that pursuit drives", OURS, ge=0, le=1)
-    slip_strength: Number = parameter(2.0, "the start of a fast slip, as an error", OURS, ge=0)
-    eye_gain: Number = parameter(10.0, "degrees a second for an output of 1", OURS, ge=0)
+    visual_delay: Delay = parameter(80 * ms, "delay from slip on the retina to the olive", OURS)
+    tau_eye: Duration = parameter(
+        30 * ms, "time constant with which the eye's velocity follows a command", OURS
+    )
+    cue_share: Number = parameter(
+        0.1, "share of the mossy fibres that pursuit drives", OURS, ge=0, le=1
+    )
+    slip_strength: Number = parameter(
+        2.0, "error at the olive for the start of a fast retinal slip", OURS, ge=0
+    )
+    eye_gain: Number = parameter(
+        10.0, "eye velocity for a cerebellar output of 1, in degrees a second", OURS, ge=0
+    )
 
 
 def with_target(circuit: Circuit[PursuitParameters]) -> Circuit:

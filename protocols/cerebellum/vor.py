@@ -48,25 +48,61 @@ NO_DELAY, SHORT_TRACE = "no-delay", "short-trace"
 BLOCK_MS = 5000
 FREQUENCY_RANGE = (0.2 * Hz, 10 * Hz)
 LIMIT_HZ = 2.5
-"""A delay of 100 ms is a quarter of a cycle here. Beyond it, learning has the wrong sign."""
+"""The frequency at which a delay of 100 ms is a quarter cycle. Above it, learning is reversed."""
 
 
 class VorParameters(OculomotorParameters):
-    trials: TrialCount = parameter(16, "blocks of 5 s, in each condition", OURS, ge=1)
-    frequency: Frequency = parameter(0.6 * Hz, "of the head's turning", CLOPATH)
-    gain_up: Number = parameter(2.0, "the gain that leaves no slip; it starts at 1", OURS, gt=1)
-    gain_down: Number = parameter(0.25, "the same", OURS, ge=0, lt=1)
-    gain_reversed: Number = parameter(-0.5, "the same", OURS, lt=0)
-    frequencies: Frequencies = parameter([1, 2, 3, 4] * Hz, "at which each trace is tried", OURS)
-    gain_tried: Number = parameter(1.5, "the gain that is trained at those", OURS, gt=1)
-    visual_delay: Delay = parameter(100 * ms, "from slip on the retina to the olive", PORRILL)
-    tau_short_trace: Duration = parameter(5 * ms, "a trace that ignores the delay", OURS)
-    rest_between_trials: bool = parameter(False, "the head never stops", OURS)
-    vestibular_share: Number = parameter(0.3, "of the mossy fibres", OURS, ge=0, le=1)
-    vestibular_depth: Number = parameter(0.6, "their input at its peak", OURS, ge=0)
-    slip_strength: Number = parameter(0.15, "a fast slip, as an error", OURS, ge=0)
-    slip_saturation: Number = parameter(0.2, "a slip that counts as fast", OURS, gt=0)
-    eye_gain: Number = parameter(1.3, "the eye's velocity for an output of 1", OURS, ge=0)
+    trials: TrialCount = parameter(
+        16, "number of training blocks of 5 s in each condition", OURS, ge=1
+    )
+    frequency: Frequency = parameter(
+        0.6 * Hz, "frequency at which the head turns to and fro", CLOPATH
+    )
+    gain_up: Number = parameter(
+        2.0,
+        "reflex gain that leaves no slip in gain-up training; the reflex starts at 1",
+        OURS,
+        gt=1,
+    )
+    gain_down: Number = parameter(
+        0.25, "reflex gain that leaves no slip in gain-down training", OURS, ge=0, lt=1
+    )
+    gain_reversed: Number = parameter(
+        -0.5, "reflex gain that leaves no slip in reversal training", OURS, lt=0
+    )
+    frequencies: Frequencies = parameter(
+        [1, 2, 3, 4] * Hz,
+        "frequencies of the head at which the matched and the short trace are compared",
+        OURS,
+    )
+    gain_tried: Number = parameter(
+        1.5, "reflex gain that is trained where the two eligibility traces are compared", OURS, gt=1
+    )
+    visual_delay: Delay = parameter(100 * ms, "delay from slip on the retina to the olive", PORRILL)
+    tau_short_trace: Duration = parameter(
+        5 * ms, "time to peak of the short eligibility trace, which ignores the visual delay", OURS
+    )
+    rest_between_trials: bool = parameter(
+        False, "whether the granule cells' slow current starts each block at rest", OURS
+    )
+    vestibular_share: Number = parameter(
+        0.3, "share of the mossy fibres that signal the head's motion", OURS, ge=0, le=1
+    )
+    vestibular_depth: Number = parameter(
+        0.6, "peak input to a mossy fibre that signals the head's motion", OURS, ge=0
+    )
+    slip_strength: Number = parameter(
+        0.15, "error at the olive for a fast retinal slip", OURS, ge=0
+    )
+    slip_saturation: Number = parameter(
+        0.2,
+        "retinal slip at which the error starts to saturate, over the head's peak velocity",
+        OURS,
+        gt=0,
+    )
+    eye_gain: Number = parameter(
+        1.3, "eye velocity for a cerebellar output of 1, over the head's peak velocity", OURS, ge=0
+    )
 
     def check(self) -> None:
         super().check()

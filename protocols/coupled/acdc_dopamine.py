@@ -33,7 +33,7 @@ from triloop.tasks.acdc import play, playback, train, with_teacher
 
 TEACHERS = ["dopamine", "raw reward", "delta rule"]
 NEAR_ENOUGH = 10
-"""Percent. Exploration alone leaves an error of about half of that."""
+"""The timing error, in percent, that counts as learned. Exploration alone leaves about half."""
 
 
 def experiment(naive: Cohort[RewardedParameters]) -> xr.Dataset:

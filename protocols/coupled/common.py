@@ -21,12 +21,12 @@ from triloop.tasks.coupled.rewarded_sequence import referee
 
 HYPOTHESIS = "a hypothesis of this project"
 UNTRAINED_INTERVAL = 400 * ms
-"""More than the first weights give, so that every action is tried before the trial ends."""
+"""The time that a trial allows each action. It is more than an untrained network takes."""
 PRESET = PRESETS["robust"] | {"sound": False}
 
 
 class RewardedParameters(SequenceParameters, CoupledParameters):
-    trials: TrialCount = parameter(1000, "training trials", OURS, ge=0)
+    trials: TrialCount = parameter(1000, "number of training trials", OURS, ge=0)
 
     def derived(self) -> dict[str, Any]:
         longest = max(1.2 * self.onsets.max(), len(self.onsets) * UNTRAINED_INTERVAL) + 300 * ms

@@ -65,11 +65,19 @@ class MovementParameters(RewardedParameters, ThreeLoopParameters):
     stake: Number = parameter(
         0.3, "share of the reward that a wrong direction loses", OURS, ge=0, le=1
     )
-    movement: Duration = parameter(350 * ms, "length of one", OURS)
-    load: Number = parameter(1.0, "the push at its middle", OURS, gt=0)
-    tau_hand: Duration = parameter(30 * ms, "with which the hand gives way", OURS)
-    correction_gain: Number = parameter(2.0, "force for the cerebellum's output", OURS, ge=0)
-    error_gain: Number = parameter(1.0, "the olive's error for the hand's offset", OURS, ge=0)
+    movement: Duration = parameter(350 * ms, "duration of one movement", OURS)
+    load: Number = parameter(
+        1.0, "peak of the load that pushes the hand, in the middle of a movement", OURS, gt=0
+    )
+    tau_hand: Duration = parameter(
+        30 * ms, "time constant of the hand, and of the nerve and the muscle that correct it", OURS
+    )
+    correction_gain: Number = parameter(
+        2.0, "force on the hand for a cerebellar output of 1", OURS, ge=0
+    )
+    error_gain: Number = parameter(
+        1.0, "error at the olive for an offset of the hand of 1", OURS, ge=0
+    )
 
     def unused(self, continued: bool) -> dict[str, str]:
         delta_rule = ("timing_rule", "onset_rate", "interval_rate", "time_by_peak")

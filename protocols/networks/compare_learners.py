@@ -62,7 +62,7 @@ LEARNERS = DELTA, GRANULE, EXACT, ALIGNMENT = (
 )
 TASKS = DATA, PARITY = ("data", "parity")
 FEWEST_EXAMPLES = 1000
-"""A smaller table is swept several times in one trial."""
+"""The fewest examples in a trial. A smaller table is swept several times in each."""
 PROBES = 300
 """The most held-out examples on which representations are compared."""
 
@@ -70,18 +70,30 @@ Split = tuple[Examples, Examples]
 
 
 class CompareParameters(FileSettings, Training, LayeredParameters):
-    data: str = parameter(DIGITS, "digits, or the file of a table", OURS)
+    data: str = parameter(DIGITS, "the examples to classify: digits, or the file of a table", OURS)
     label: Text | None = parameter(
-        None, "name or number of its labels' column; auto is label, class or target", OURS
+        None, "name or number of the table's column of labels; auto is label, class or target", OURS
     )
-    ignore: Several[Text] = parameter((), "columns to leave out", OURS)
-    inputs: Auto[int] = parameter(None, "follows from the data", OURS, ge=1)
-    outputs: Auto[int] = parameter(None, "follows from the data", OURS, ge=1)
+    ignore: Several[Text] = parameter((), "columns of the table to leave out", OURS)
+    inputs: Auto[int] = parameter(
+        None, "number of input units; auto is the data's number of features", OURS, ge=1
+    )
+    outputs: Auto[int] = parameter(
+        None, "number of output units; auto is the data's number of classes", OURS, ge=1
+    )
     trials: TrialCount = parameter(
-        20, "shuffled sweeps, with a test after each", OURS, ge=1, le=10**4
+        20,
+        "number of shuffled sweeps through the examples, with a test after each",
+        OURS,
+        ge=1,
+        le=10**4,
     )
-    granule_cells: int = parameter(1000, "of the granule expansion", OURS, ge=1)
-    granule_rate: Number = parameter(30, "its η, times granule_cells", OURS, gt=0)
+    granule_cells: int = parameter(
+        1000, "number of granule cells in the granule expansion", OURS, ge=1
+    )
+    granule_rate: Number = parameter(
+        30, "learning rate η of the granule expansion, times granule_cells", OURS, gt=0
+    )
 
     @classmethod
     def read_files(cls, values: dict[str, Any]) -> dict[str, Any]:

@@ -36,20 +36,26 @@ from triloop.tasks.examples import Examples, noisy_regression, overlapping
 
 PATHWAY = "input_output"
 STEPS = [0.25, 0.5, 1.0, 1.5, 1.9, 2.1, 2.5]
-"""Values of η‖x‖², on both sides of the bound of 2."""
+"""The values of η‖x‖² that are tried, on both sides of the stability bound of 2."""
 UPDATES = 20
 OVERLAPS = 5
 
 
 class DeltaParameters(Training, LayeredParameters):
-    trials: TrialCount = parameter(2000, "sweeps through the examples", OURS, ge=1)
+    trials: TrialCount = parameter(2000, "number of sweeps through the examples", OURS, ge=1)
     examples: Auto[int] = parameter(
-        None, "of the regression; auto is three times the inputs", OURS, ge=1, le=10**6
+        None,
+        "number of examples in the regression; auto is three times the inputs",
+        OURS,
+        ge=1,
+        le=10**6,
     )
     patterns: Auto[int] = parameter(
-        None, "associations to store; auto is half the inputs, up to 10", OURS, ge=1
+        None, "number of associations to store; auto is half the inputs, up to 10", OURS, ge=1
     )
-    overlap: Number = parameter(0.8, "the largest dot product of two of them", OURS, ge=0, lt=1)
+    overlap: Number = parameter(
+        0.8, "largest dot product of two stored input patterns", OURS, ge=0, lt=1
+    )
 
     def derived(self) -> dict[str, int]:
         return {"examples": 3 * self.inputs, "patterns": min(10, (self.inputs + 1) // 2)}

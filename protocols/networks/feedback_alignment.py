@@ -44,18 +44,24 @@ TASKS = LINEAR, NONLINEAR, SIGNED, FROZEN = ("linear", "nonlinear", "Dale's law"
 ALIGNMENT = "feedback alignment"
 LEARNERS = ("backpropagation", ALIGNMENT, "shallow")
 PROBES = 100
-"""Held-out examples, on which error and angle are measured."""
+"""The number of held-out examples on which error and angle are measured."""
 HOLD = 4
-"""Time steps for which an example stays, where feedback is delayed."""
+"""The number of time steps for which an example stays, where feedback is delayed."""
 
 
 class AlignmentParameters(Training, LayeredParameters):
     trials: TrialCount = parameter(
-        20, "blocks of examples, with a test after each", OURS, ge=1, le=10**4
+        20, "number of blocks of examples, with a test after each", OURS, ge=1, le=10**4
     )
-    block: TrialCount = parameter(100, "new examples in each block of the linear task", OURS, ge=1)
-    nonlinear_block: TrialCount = parameter(500, "and in each block of the other tasks", OURS, ge=1)
-    nonlinear_rate: Number = parameter(0.005, "η in those tasks", OURS, gt=0)
+    block: TrialCount = parameter(
+        100, "number of new examples in each block of the linear task", OURS, ge=1
+    )
+    nonlinear_block: TrialCount = parameter(
+        500, "number of new examples in each block of the nonlinear tasks", OURS, ge=1
+    )
+    nonlinear_rate: Number = parameter(
+        0.005, "η, the learning rate in the nonlinear tasks", OURS, gt=0
+    )
 
     def check_experiment(self) -> None:
         self.require("feedback-alignment", output_activation="linear", fan_in=0)

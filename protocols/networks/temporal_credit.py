@@ -59,21 +59,30 @@ PATHWAYS = ("input_cortex", "recurrent", "readout")
 LAG = 15
 """How far back a gradient is followed, in time constants."""
 NUDGE = 1e-30
-"""So small that even an exploding response to it stays linear."""
+"""The size of a nudge to a unit, so small that even an exploding response stays linear."""
 MOST_STEPS = 10**8
 DIVERGED = 1e100
 
 
 class TemporalParameters(Training, RecurrentParameters):
-    learning_rate: Number = parameter(0.05, "η, for half the mean squared error", OURS, gt=0)
-    momentum: Number = parameter(0.9, "share of the last change that is repeated", OURS, ge=0, lt=1)
-    trials: TrialCount = parameter(600, "of training on each task", OURS, ge=1)
-    cue: Duration = parameter(10 * ms, "how long the input is on", OURS)
-    delays: Times = parameter([0, 10, 20, 40, 80] * ms, "from the cue to the response", OURS)
-    response: Duration = parameter(20 * ms, "length of the pulse that is wanted", OURS)
-    period: Duration = parameter(100 * ms, "of the periodic target", OURS)
+    learning_rate: Number = parameter(
+        0.05, "η, the learning rate for a loss of half the mean squared error", OURS, gt=0
+    )
+    momentum: Number = parameter(
+        0.9, "share of a weight's last change that is repeated", OURS, ge=0, lt=1
+    )
+    trials: TrialCount = parameter(600, "number of training trials on each task", OURS, ge=1)
+    cue: Duration = parameter(10 * ms, "duration of the cue at the input", OURS)
+    delays: Times = parameter(
+        [0, 10, 20, 40, 80] * ms, "delays from the cue to the wanted response", OURS
+    )
+    response: Duration = parameter(20 * ms, "duration of the wanted response", OURS)
+    period: Duration = parameter(100 * ms, "period of the periodic target", OURS)
     gains: Numbers = parameter(
-        (0.5, 1.0, 2.0), "at which the gradient is followed back in time", OURS, min_length=1
+        (0.5, 1.0, 2.0),
+        "recurrent gains at which the gradient is followed back in time",
+        OURS,
+        min_length=1,
     )
 
     def steps(self, time: Quantity) -> int:

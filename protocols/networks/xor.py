@@ -43,12 +43,12 @@ TASKS = AND, PERCEPTRON_XOR, XOR, SYMMETRY = (
     "hidden units, symmetry",
 )
 TOLERANCE = 0.4
-"""A task is solved while every output is this near to its target of 0 or 1."""
+"""The distance from its target of 0 or 1 within which every output must be to solve a task."""
 
 
 class XorParameters(Training, LayeredParameters):
-    inputs: int = parameter(6, "bits of the symmetry task", RUMELHART, ge=2, le=12)
-    trials: TrialCount = parameter(10_000, "sweeps through all patterns", OURS, ge=1)
+    inputs: int = parameter(6, "number of input bits in the symmetry task", RUMELHART, ge=2, le=12)
+    trials: TrialCount = parameter(10_000, "number of sweeps through all patterns", OURS, ge=1)
 
     def check_experiment(self) -> None:
         self.require("xor", outputs=1, fan_in=0)

@@ -9,24 +9,39 @@ from triloop.experiment import OURS, Auto, InputError, Number, Numbers, Rows, pa
 
 SUTTON = "Sutton (1988)"
 SAMPLES = 200
-"""The points of a learning curve."""
+"""The number of points of a learning curve."""
 
 
 class PredictionParameters(StriatumParameters):
     chain: Rows | None = parameter(
-        None, "transition probabilities, a bracketed row for each state; auto is random", OURS
+        None, "Markov chain, a bracketed row of probabilities for each state; auto is random", OURS
     )
-    chain_rewards: Numbers | None = parameter(None, "on leaving each state of that chain", OURS)
+    chain_rewards: Numbers | None = parameter(
+        None, "reward on leaving each state of the Markov chain", OURS
+    )
     features: Auto[int] = parameter(
-        None, "states of the chain; auto is 8 if random", OURS, ge=1, le=2000
+        None,
+        "number of states of the Markov chain; auto is 8 if the chain is random",
+        OURS,
+        ge=1,
+        le=2000,
     )
     transitions: int = parameter(
-        200_000, "length of the walk through it", OURS, ge=SAMPLES, le=10**7
+        200_000,
+        "number of transitions in the walk through the Markov chain",
+        OURS,
+        ge=SAMPLES,
+        le=10**7,
     )
     sets: int = parameter(
-        25, "training sets of 10 random walks, for each subject", SUTTON, ge=1, le=1000
+        25, "number of training sets of 10 random walks for each subject", SUTTON, ge=1, le=1000
     )
-    reward_scale: Number = parameter(1e-3, "keeps dopamine off its floor", OURS, gt=0)
+    reward_scale: Number = parameter(
+        1e-3,
+        "factor on rewards, small enough to keep dopamine cells off their floor of 0 Hz",
+        OURS,
+        gt=0,
+    )
     learning: bool = parameter(True, "whether weights change", OURS)
 
     def derived(self) -> dict[str, Any]:

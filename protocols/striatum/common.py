@@ -34,7 +34,9 @@ LATEST_REWARD = 500 * ms
 
 
 class PavlovParameters(StriatumParameters):
-    delay: Duration = parameter(1 * second, "from the cue to the reward", "Schultz et al. (1997)")
+    delay: Duration = parameter(
+        1 * second, "time from the cue to the reward", "Schultz et al. (1997)"
+    )
     subject_spread: Number = parameter(
         0.2, "SD of the logarithm of the learning rate, between subjects", OURS, ge=0, le=1
     )

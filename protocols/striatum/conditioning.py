@@ -51,7 +51,7 @@ from triloop.tasks.striatum.designs import (
 )
 
 UNPAIRED_MS = 2500
-"""From the reward's time to a stimulation between trials."""
+"""The time from the reward to an unpaired stimulation, which falls between trials."""
 NO_LIGHT = "no-light"
 NO_LIGHT_CONTROL = {NO_LIGHT: Control("The stimulation has size zero.", {"stimulation": 0})}
 TOLERATED = {"delay", "dt"}
@@ -64,14 +64,20 @@ OVERSHADOWING = {
 
 class DesignParameters(PavlovParameters):
     design: Annotated[Design, BeforeValidator(checked)] = parameter(
-        OVERSHADOWING, "groups, phases and trials; or a TOML file of them", OURS
+        OVERSHADOWING, "the design's groups, phases and trials, or a TOML file of them", OURS
     )
     trials: TrialCount | None = parameter(
-        None, "if given, replaces every count but the probes'", OURS, ge=1
+        None, "if given, replaces every count of trials in the design but the probes'", OURS, ge=1
     )
-    stimulation: Number = parameter(1.0, "input to the dopamine cells; a reward is 1", OURS)
-    response_threshold: Number = parameter(0.4, "the value at which responding is one half", OURS)
-    response_slope: Number = parameter(8.0, "of the logistic from value to responding", OURS, gt=0)
+    stimulation: Number = parameter(
+        1.0, "size of the stimulation of the dopamine cells, where a reward is 1", OURS
+    )
+    response_threshold: Number = parameter(
+        0.4, "the critic's value at which responding is one half", OURS
+    )
+    response_slope: Number = parameter(
+        8.0, "slope of the logistic function from the critic's value to responding", OURS, gt=0
+    )
 
     @classmethod
     def read_files(cls, values: dict[str, Any]) -> dict[str, Any]:

@@ -40,16 +40,24 @@ RASTER = 1 * second
 NEAR_LIMIT = 0.95
 NO_REWARD, AS_PUBLISHED = "no-reward", "as-published"
 SETTLED = {"initial_weight": 0.1, "learning_rate": 55 * Hz}
-"""Weak synapses, and steps too small for chance pairs to carry them far."""
+"""A preset with weak synapses, and steps too small for chance pairs to carry them far."""
 
 
 class DistalParameters(NetworkParameters):
-    trials: TrialCount = parameter(360, "blocks of 10 s", PAPER, ge=1)
+    trials: TrialCount = parameter(360, "number of blocks of 10 s", PAPER, ge=1)
     learning: bool = parameter(True, "whether weights change", OURS)
     reward: Number = parameter(0.5, "dopamine that a reward adds", PAPER, ge=0)
-    pair_window: Duration = parameter(20 * ms, "the second cell must fire within this", PAPER)
-    shortest_wait: Duration = parameter(1 * second, "from the pair to its reward", PAPER)
-    longest_wait: Duration = parameter(3 * second, "from the pair to its reward", PAPER)
+    pair_window: Duration = parameter(
+        20 * ms,
+        "time after the first cell's spike within which the second must fire for a reward",
+        PAPER,
+    )
+    shortest_wait: Duration = parameter(
+        1 * second, "shortest time from a pair of spikes to its reward", PAPER
+    )
+    longest_wait: Duration = parameter(
+        3 * second, "longest time from a pair of spikes to its reward", PAPER
+    )
 
     def check(self) -> None:
         super().check()

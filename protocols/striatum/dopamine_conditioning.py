@@ -48,15 +48,18 @@ NO_TIME = "omitted, no time cells"
 TIMELESS = "no time cells"
 BIN_MS = 20
 RESPONSE_MS = 140
-"""A response is the mean rate over this time, less the rate at rest."""
+"""The window of a dopamine response, which is the mean rate in it less the rate at rest."""
 FIRST_MS = -300
 SCHULTZ = "Schultz, Dayan & Montague (1997)"
 
 
 class DopamineParameters(PavlovParameters):
-    trials: TrialCount = parameter(160, "training trials", OURS, ge=1)
+    trials: TrialCount = parameter(160, "number of training trials", OURS, ge=1)
     repeats: Auto[TrialCount] = parameter(
-        None, "probes in each condition; auto is 30 with spikes", OURS, ge=1
+        None,
+        "number of probes in each condition; auto is 30 with spikes, and otherwise 1",
+        OURS,
+        ge=1,
     )
 
     def derived(self) -> dict[str, Any]:

@@ -34,23 +34,29 @@ from triloop.figures.striatum.dopamine_window import draw
 PAPER = "Yagishita et al. (2014)"
 PAIRING_START = 100 * ms
 REST = 6 * second
-"""After the latest dopamine, so that one trial's eligibility does not reach the next."""
+"""The pause after the latest dopamine, so that one trial's eligibility does not reach the next."""
 PLAIN_TRACE = "plain-trace"
 
 
 class WindowParameters(SliceParameters):
     delays: Times = parameter(
         [0, 150, 300, 450, 600, 800, 1000, 1500, 2000, 3000, 4000, 5000] * ms,
-        "from the start of the pairing to that of dopamine",
+        "delays from the start of the pairing to the start of the dopamine burst",
         OURS,
     )
-    trials: TrialCount = parameter(15, "pairings for each delay", PAPER, ge=1)
+    trials: TrialCount = parameter(15, "number of pairings for each delay", PAPER, ge=1)
     learning: bool = parameter(True, "whether the weight changes", OURS)
-    pairing_rate: Frequency = parameter(20 * Hz, "of both cells in a pairing", OURS)
-    pairing_duration: Duration = parameter(220 * ms, "of a pairing", OURS)
-    pairing_lag: Duration = parameter(10 * ms, "of the striatal spike after the cortical", OURS)
-    burst_rate: Frequency = parameter(30 * Hz, "of the dopamine fibre", PAPER)
-    burst_duration: Duration = parameter(120 * ms, "of its burst", OURS)
+    pairing_rate: Frequency = parameter(
+        20 * Hz, "firing rate of the cortical and the striatal cell in a pairing", OURS
+    )
+    pairing_duration: Duration = parameter(220 * ms, "duration of a pairing", OURS)
+    pairing_lag: Duration = parameter(
+        10 * ms, "lag of the striatal spike after the cortical one in a pairing", OURS
+    )
+    burst_rate: Frequency = parameter(
+        30 * Hz, "firing rate of the dopamine fibre in its burst", PAPER
+    )
+    burst_duration: Duration = parameter(120 * ms, "duration of the dopamine fibre's burst", OURS)
 
 
 def experiment(naive: Cohort[WindowParameters]) -> xr.Dataset:
