@@ -8,8 +8,9 @@ import numpy as np
 from measuring import claims_of, command
 
 import triloop
-from triloop.protocols.action.lab import STEPS, Lab
-from triloop.protocols.setup import Setup
+from triloop.experiment import Cohort, Final, Recording
+from triloop.protocols.action.common import world_of
+from triloop.tasks.action.world import STEPS
 from triloop.tasks.environments import score
 
 SEED = 3000
@@ -26,10 +27,11 @@ def results() -> None:
         claims_of("actor-critic", seed=SEED, task=task, preset="spiking")
 
 
-def lab_of(name: str, engine: str = "native", **settings: object) -> tuple[Lab, list]:
+def trained(name: str, episodes: int, engine: str = "native", **settings: object) -> Recording:
     protocol = triloop.get_protocol(name)
-    parameters = protocol.parameters(**{**protocol.presets["rate"], **settings})
-    return Lab.start(Setup(protocol.circuit(parameters), SEED, 1, engine))
+    circuit = protocol.circuit(protocol.parameters(**{**protocol.presets["rate"], **settings}))
+    naive, world = Cohort.of(circuit, 1, SEED, engine), world_of(circuit.resolved)
+    return naive.adapted(world.join).run(world.episode("any") * episodes, {"steps": Final(STEPS)})
 
 
 def subjects() -> None:
@@ -43,19 +45,16 @@ def subjects() -> None:
                 f"1,000 subjects, {jobs} jobs: {many:.2f} s; one subject {one:.2f} s; stepping "
                 f"{stepping:.2f} s; the rest is {(many - one) / stepping:.2f} times that"
             )
-    seconds = {}
-    for engine in ("native", "standalone"):
-        lab, states = lab_of("two-step", engine)
-        seconds[engine] = lab.run(states, lab.episodes(500_000))[0].seconds
+    seconds = {it: trained("two-step", 500_000, it).seconds for it in ("native", "standalone")}
     print(f"500,000 trials: {seconds}; {seconds['standalone'] / seconds['native']:.1f} times")
 
 
 def size(states: str, w: str) -> None:
     started = time.perf_counter()
-    lab, naive = lab_of("actor-critic", task="random", states=states, w=w)
-    outcomes = lab.run(naive, lab.episodes(100))
-    each = 1e6 * outcomes[0].seconds / (1 + outcomes.per_trial(STEPS)).sum()
-    held = sum(np.asarray(values).nbytes for values in outcomes[0].state.values.values())
+    recording = trained("actor-critic", 100, task="random", states=states, w=w)
+    each = 1e6 * recording.seconds / (1 + recording.values("steps")).sum()
+    (subject,), variables = recording.cohort.subjects, recording.cohort.circuit.assembly.variables
+    held = sum(subject.value(name).nbytes for name in variables)
     whole = time.perf_counter() - started
     print(f"{states} states, w={w}: {each:.1f} µs a decision, {held / 1e6:.2f} MB, {whole:.1f} s")
 

@@ -7,8 +7,8 @@ from measuring import claims_of
 
 from triloop.circuits.cerebellum.microcircuit import cerebellum
 from triloop.engine import Phase, Simulator
+from triloop.protocols.cerebellum.common import cue_pattern
 from triloop.protocols.cerebellum.eyeblink import EyeblinkParameters
-from triloop.protocols.cerebellum.rig import cue_pattern
 
 SEED = 3000
 
@@ -33,7 +33,8 @@ VARIANTS = [
 
 def rates_and_stability() -> None:
     """100 s of rest, and then 1,000 trials of a cue with nothing to learn."""
-    cue = cue_pattern(EyeblinkParameters())
+    usual = EyeblinkParameters()
+    cue = cue_pattern(usual.mossy_fibres, usual.cue_share)
     circuit = cerebellum().stimulate("mossy.input", cue, 500 * ms, name="cue")
     simulator, state = Simulator(circuit.assembly.model), circuit.initial_state(SEED)
     (rest,) = simulator.run([state], Phase(1, 100 * second, {"mossy.cue_amplitude": 0}))

@@ -12,8 +12,8 @@ from cerebellum_peers import CELLS, HALF_TRIAL_MS, Measured, Workload, on_annarc
 
 from triloop.circuits.cerebellum.microcircuit import cerebellum
 from triloop.engine import Phase, Simulator
+from triloop.protocols.cerebellum.common import cue_pattern
 from triloop.protocols.cerebellum.eyeblink import EyeblinkParameters
-from triloop.protocols.cerebellum.rig import cue_pattern
 
 SIZES = (10_000, 100_000, 1_000_000)
 FOR_ALL_FOUR = {"slow_damping": 2.5, "slow_gain": 12.0, "rest_between_trials": False}
@@ -21,7 +21,8 @@ FOR_ALL_FOUR = {"slow_damping": 2.5, "slow_gain": 12.0, "rest_between_trials": F
 
 
 def workload(trials: int, cores: int, **parameters: object) -> Workload:
-    cue = cue_pattern(EyeblinkParameters())
+    usual = EyeblinkParameters()
+    cue = cue_pattern(usual.mossy_fibres, usual.cue_share)
     circuit = cerebellum(**parameters).stimulate("mossy.input", cue, HALF_TRIAL_MS * ms)
     return Workload(circuit, circuit.initial_state(), cue, trials, cores)
 

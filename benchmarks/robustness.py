@@ -6,17 +6,19 @@ python benchmarks/robustness.py [rhythms|ablations|scaling]
 import json
 import sys
 import tempfile
+from functools import partial
 from typing import Any
 
 import numpy as np
+import xarray as xr
 from brian2 import Quantity, ms
-from joblib import Parallel, delayed
+from loky import get_reusable_executor
 from measuring import command
 
 import triloop
-from triloop.protocols.acdc.lab import Lab
-from triloop.protocols.setup import Setup
-from triloop.running.request import resolve
+from triloop.experiment import Cohort
+from triloop.protocols.acdc.common import at_gains
+from triloop.tasks.acdc import play, playback, sequence_learner, train, with_teacher
 
 # No seed from here upwards was used in tuning the preset.
 JUDGING_SEED = 3000
@@ -55,40 +57,38 @@ def random_rhythm(index: int, most_actions: int = 24) -> Quantity:
     return np.cumsum(kinds[index % 3]) * ms
 
 
-def trained(targets: Quantity, seed: int, **parameters: Any) -> Lab:
-    request = resolve(triloop.get_protocol("acdc-learn"), {"targets": targets, **parameters})
-    lab = Lab(Setup(request.circuit, seed, subjects=1, jobs=1))
-    lab.train()
-    return lab
+def trained(targets: Quantity, seed: int, **parameters: Any) -> tuple[Cohort, xr.Dataset]:
+    naive = Cohort.of(sequence_learner(targets=targets, **parameters), seed=seed)
+    return train(naive.adapted(with_teacher))
 
 
 def judge(
     index: int, most_actions: int = 24, fine_dt: Quantity = 0.5 * ms, **parameters: Any
 ) -> dict[Any, float]:
     targets, seed = random_rhythm(index, most_actions), JUDGING_SEED + index
-    lab = trained(targets, seed, **parameters)
-    plain, rescaled = lab.play(), lab.play_at(GAINS)
-    noisy = lab.play(
-        settings={"go.noise": 0.3}, repeats=NOISY_TRIALS, duration=1.1 * lab.p.duration
-    )
-    finer = trained(targets, seed, dt=fine_dt, **parameters).play()
-    shares = np.diff(np.vstack([plain.onsets[0], rescaled.onsets[0]]), prepend=0)
+    network, training = trained(targets, seed, **parameters)
+    p, finer_network = network.parameters, trained(targets, seed, dt=fine_dt, **parameters)[0]
+    plain, finer = (play(it, playback(it.parameters)) for it in (network, finer_network))
+    rescaled = play(network, at_gains(network, GAINS))
+    in_noise = playback(p, duration=1.1 * p.duration, set={"go.noise": 0.3})
+    noisy = play(network, in_noise * NOISY_TRIALS)
+    shares = np.diff(np.vstack([plain.onset[0], rescaled.onset[0]]), prepend=0)
     shares /= shares.sum(axis=1, keepdims=True)
-    error = np.abs(plain.onsets - targets / ms).max()
+    error = np.abs(plain.onset.values - targets / ms).max()
     return {
         "actions": len(targets),
-        "trials": lab.trials[0],
+        "trials": int(training.trials[0]),
         "error": error,
-        "learned": plain.whole.all() and error <= 2,
-        "whole_at_gains": rescaled.whole.all(),
+        "learned": plain.whole.values.all() and error <= 2,
+        "whole_at_gains": rescaled.whole.values.all(),
         **dict(zip(GAINS, 100 * np.abs(shares[1:] / shares[0] - 1).max(axis=1), strict=True)),
-        "whole_in_noise": noisy.whole.mean(),
-        "dt_shift": np.abs(finer.onsets - plain.onsets).max(),
+        "whole_in_noise": noisy.whole.values.mean(),
+        "dt_shift": np.abs(finer.onset.values - plain.onset.values).max(),
     }
 
 
 def judge_all(count: int, **options: Any) -> dict[Any, np.ndarray]:
-    rows = Parallel(-1)(delayed(judge)(index, **options) for index in range(count))
+    rows = list(get_reusable_executor().map(partial(judge, **options), range(count)))
     return {key: np.array([row[key] for row in rows]) for key in rows[0]}
 
 

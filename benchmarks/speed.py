@@ -23,8 +23,8 @@ from triloop.circuits.acdc.loop import clusters
 from triloop.core.packing import aligned_zeros
 from triloop.engine import Phase, Simulator
 from triloop.engine.compiler import find_compiler
-from triloop.protocols.acdc.lab import with_teacher
 from triloop.running.request import resolve
+from triloop.tasks.acdc import with_teacher
 
 TRIALS = 1700
 TARGETS = np.array([200.0, 250, 400, 700, 750, 900])

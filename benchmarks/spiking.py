@@ -14,12 +14,12 @@ from brian2 import second
 import triloop
 from triloop.core.state import State
 from triloop.engine import Phase, Simulator
-from triloop.protocols.striatum.distal_reward import with_task
+from triloop.protocols.striatum.distal_reward import with_rewarder
 from triloop.running.request import resolve
 
 SECONDS = 100
 CELLS, EXCITATORY = 1000, 800
-CIRCUIT = with_task(resolve(triloop.get_protocol("distal-reward"), {}).circuit)
+CIRCUIT = with_rewarder(resolve(triloop.get_protocol("distal-reward"), {}).circuit)
 
 Measured = tuple[float, float, float]
 """Seconds of stepping, the mean firing rate, and the mean excitatory weight at the end."""

@@ -110,15 +110,14 @@ def larger(name: str) -> None:
 
 def stock(name: str) -> None:
     import triloop
-    from triloop.engine import Phase, Simulator
-    from triloop.protocols.runner import Runner
+    from triloop.engine import Simulator
+    from triloop.experiment.stages import Runner
 
     runs, run = [], Runner.run
 
     def noted(self: Any, states: Any, phases: Any) -> Any:
         outcomes = run(self, states, phases)
-        phase = phases if isinstance(phases, Phase) else phases[0]
-        runs.append((outcomes[0], self._stages[0].circuit, states[0], phase))
+        runs.append((outcomes[0], self.stages[0].circuit, states[0], phases[0]))
         return outcomes
 
     Runner.run = noted

@@ -301,6 +301,7 @@ class Anatomy:
             + tuple(renamed(p, "name", *ends, dt=step(p)) for p in guest.pathways),
             wires=self.wires + tuple(renamed(wire, *ends) for wire in guest.wires),
             stimuli=self.stimuli + tuple(renamed(s, "name", "target") for s in guest.stimuli),
+            taps=self.taps + tuple(prefix + name for name in guest.taps),
             driven=self.driven + tuple(prefix + name for name in guest.driven),
             lesions={**self.lesions, **{prefix + k: v for k, v in guest.lesions.items()}},
             lesion_windows={

@@ -293,6 +293,8 @@ class Circuit(Generic[P]):
         trial : int
             The trial, counted from 1.
         """
+        if trial < 1:
+            raise InputError(f"Trials count from 1; got {trial}.")
         return next(stage for first, stage in reversed(self.timeline()) if first <= trial)
 
     def with_taps(self, *variables: str) -> "Circuit[P]":

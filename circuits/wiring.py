@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
+from triloop.core.errors import InputError
 from triloop.core.state import Streams, Wiring
 
 Draw = Callable[[Streams], Wiring]
@@ -60,6 +61,8 @@ def fixed_in_degree(name: str, sources: int, targets: int, inputs: int) -> Draw:
     callable
         The `wiring` of a `Pathway`. Its synapses are ordered by source.
     """
+    if inputs > sources:
+        raise InputError(f"{name}: a target cannot have {inputs} inputs from {sources} sources.")
 
     def draw(streams: Streams) -> Wiring:
         rng = streams(name)

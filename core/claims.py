@@ -13,6 +13,19 @@ CONFIDENCE = 0.95
 
 @dataclass(frozen=True)
 class Evidence:
+    """What the subjects showed, as `mean_within` and `share_at_least` give it to `Claim.of`.
+
+    Attributes
+    ----------
+    measured : float or None
+        The mean or the share. It is None if a subject has no value.
+    interval : tuple of float, or None
+        Its 95% confidence interval.
+    n : int
+        The number of subjects.
+    holds : bool
+    """
+
     measured: float | None
     interval: tuple[float, float] | None
     n: int
@@ -20,7 +33,16 @@ class Evidence:
 
 
 def mean_within(values: ArrayLike, low: float = -math.inf, high: float = math.inf) -> Evidence:
-    """The mean over subjects with Student's interval. One subject without a value fails it."""
+    """Test whether the mean over subjects lies between two bounds. The interval is Student's.
+
+    Parameters
+    ----------
+    values : array_like
+        One for each subject. A NaN among them fails the test.
+    low, high : float, optional
+        The bounds, which count as inside.
+    """
+    # scipy.stats has the same quantiles, but its import would add 0.4 s to every command.
     from scipy.special import stdtrit
 
     values = np.ravel(values).astype(float)
@@ -35,7 +57,17 @@ def mean_within(values: ArrayLike, low: float = -math.inf, high: float = math.in
 
 
 def share_at_least(successes: ArrayLike, share: float, published: float = 0) -> Evidence:
-    """The share of subjects that succeed. Its Clopper-Pearson interval must reach `published`."""
+    """Test whether enough of the subjects succeed. The interval is Clopper and Pearson's.
+
+    Parameters
+    ----------
+    successes : array_like of bool
+        One for each subject.
+    share : float
+        The least share that must succeed.
+    published : float, optional
+        A paper's share, which the interval must reach.
+    """
     from scipy.special import betaincinv
 
     n, k = np.size(successes), int(np.count_nonzero(successes))
@@ -49,20 +81,36 @@ def share_at_least(successes: ArrayLike, share: float, published: float = 0) -> 
 
 @dataclass(frozen=True)
 class Claim:
+    """A finding, and whether a run showed it. `Claim.of` makes one.
+
+    Attributes
+    ----------
+    name : str
+    source : str
+        The paper that found it.
+    expected : str
+        What is measured, and the values for which the claim holds.
+    measured, interval, n
+        As in `Evidence`.
+    kind : {"emerges", "built in"}
+    control : str
+        The control under which the claim fails.
+    holds : bool or None
+        None if the run was outside the claim's conditions.
+    tolerates : collection of str, or None
+        What a run may change from its preset and still be within those conditions. None is all.
+    """
+
     name: str
     source: str
     expected: str
-    """What is measured, and the values for which the claim holds."""
     measured: float | None
     interval: tuple[float, float] | None
     n: int
     kind: Literal["emerges", "built in"]
     control: str
-    """The control under which the claim fails."""
     holds: bool | None
-    """None if the run was outside the claim's conditions."""
     tolerates: Collection[str] | None = field(default=None, compare=False, repr=False)
-    """What a run may change from its preset and still be within those conditions. None is all."""
 
     @classmethod
     def of(
@@ -98,9 +146,17 @@ class Claim:
         return cls(name, source, expected, **asdict(evidence), **about)
 
     def as_json(self) -> dict[str, Any]:
+        """The claim as an entry of `claims.json`."""
         return {key: value for key, value in vars(self).items() if key != "tolerates"}
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Claim":
+        """The claim that `as_json` saved.
+
+        Parameters
+        ----------
+        saved : dict
+            An entry of `claims.json`.
+        """
         claim = cls(**saved)
         return replace(claim, interval=claim.interval and (claim.interval[0], claim.interval[1]))

@@ -39,6 +39,10 @@ class Result:
     claims : sequence of Claim
     state : xarray.Dataset
         The saved networks, from which a run can continue.
+    draw : callable or None
+        From the data to the figure.
+    writers : sequence of callable
+        Each writes further files of the result folder, such as sound.
     """
 
     data: xr.Dataset
@@ -46,14 +50,14 @@ class Result:
     state: xr.Dataset
     draw: Callable[[xr.Dataset], "Figure"] | None = None
     writers: Sequence[Callable[[xr.Dataset, Path], object]] = field(default=())
-    """Each writes further files of the result folder, such as sound."""
 
     def __repr__(self) -> str:
         subjects = self.data.sizes["subject"]
         verdicts = {True: "holds", False: "DOES NOT HOLD", None: "not judged"}
         lines = [f"<{type(self).__name__} of {self.data.protocol}, {subjects} subjects>"]
         lines += [f"  {claim.name}: {verdicts[claim.holds]}" for claim in self.claims[:_MOST_SHOWN]]
-        lines += ["  ..."] * (len(self.claims) > _MOST_SHOWN)
+        if len(self.claims) > _MOST_SHOWN:
+            lines.append("  ...")
         return "\n".join(lines + [f"  {note}" for note in self.notes])
 
     @property
@@ -113,7 +117,7 @@ class Result:
         """
         path = user_path(folder, "The folder")
         with staged(path, overwrite) as stage:
-            failure = self.write_beside_the_data(stage)
+            failure = write_beside_the_data(self, stage)
             files = list_files(stage, path / DATA_FILE)
             claims = json.dumps(self._claims_in_the_file())
             data = self.data.assign_attrs({FILES: files, "claims": claims})
@@ -148,27 +152,29 @@ class Result:
             draw_into(stage, self)
             return saved_as(data_file, "figure.png")
 
-    def write_beside_the_data(self, folder: Path) -> Exception | None:
-        """Returns what a user's own figure raised, which must not cost them the run's data."""
-        claims = [claim.as_json() for claim in self.claims]
-        (folder / "claims.json").write_text(json.dumps(claims, indent=2) + "\n")
-        self._write_tables(folder)
-        for write in self.writers:
-            write(self.data, folder)
-        try:
-            if self.draw:
-                draw_into(folder, self)
-        except OSError:
-            raise
-        except Exception as error:
-            return error
-        return None
-
     def _write_tables(self, folder: Path) -> None:
         write_trials(self.data, folder / "trials.csv")
 
     def _claims_in_the_file(self) -> list[dict[str, Any]]:
         return [claim.as_json() for claim in self.claims]
+
+
+def write_beside_the_data(result: Result, folder: Path) -> Exception | None:
+    """Write all but the data file. What a user's own figure raises is returned, so that it does
+    not cost them the run's data."""
+    claims = [claim.as_json() for claim in result.claims]
+    (folder / "claims.json").write_text(json.dumps(claims, indent=2) + "\n")
+    result._write_tables(folder)
+    for write in result.writers:
+        write(result.data, folder)
+    try:
+        if result.draw:
+            draw_into(folder, result)
+    except OSError:
+        raise
+    except Exception as error:
+        return error
+    return None
 
 
 def draw_into(folder: Path, result: Result) -> None:

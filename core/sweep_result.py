@@ -26,11 +26,12 @@ class SweepResult(Result):
 
     Each of its `claims` is named after its point, as in "timing at isi=250ms". It keeps no state
     to continue from.
-    """
 
-    @classmethod
-    def of(cls, data: xr.Dataset, draw: Callable[[xr.Dataset], Any] | None) -> "SweepResult":
-        return cls(data, list(_claims_of(data)), xr.Dataset(), draw)
+    Attributes
+    ----------
+    data, claims, state, draw, writers
+        As in `Result`.
+    """
 
     @property
     def varied(self) -> dict[str, list[str]]:
@@ -78,6 +79,10 @@ class SweepResult(Result):
     def _claims_in_the_file(self) -> list[dict[str, Any]]:
         """They are variables of its data."""
         return []
+
+
+def sweep_result(data: xr.Dataset, draw: Callable[[xr.Dataset], Any] | None) -> SweepResult:
+    return SweepResult(data, list(_claims_of(data)), xr.Dataset(), draw)
 
 
 def _claims_of(data: xr.Dataset) -> Iterator[Claim]:

@@ -133,7 +133,8 @@ def _positive(value: Quantity) -> Quantity:
 
 
 def _increasing(times: Quantity) -> Quantity:
-    for k in np.flatnonzero(np.diff(times) <= 0)[:1]:
+    if (backwards := np.diff(times) <= 0).any():
+        k = backwards.argmax()
         earlier, later = TIME.format_list(times[k : k + 2])
         raise ValueError(f"must be in increasing order, but {later} comes after {earlier}")
     return times

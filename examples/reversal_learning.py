@@ -1,4 +1,4 @@
-"""An actor learns which of two arms pays, and then the opposite. A test after each shows what it knows."""
+"""An actor learns which of two arms pays, and then the opposite. An unpaid test follows each."""
 
 import xarray as xr
 
@@ -28,7 +28,7 @@ def claims(data):
     return [Claim.of("reverses", expected, mean_within(change, low=0.6), control="no-learning")]
 
 
-circuit = actor_critic(features=1, actions=2)
+circuit = actor_critic(features=1, actions=2, habit="values", actor_rate=0.2, habit_gain=5)
 protocol = Protocol.of(
     "reversal-learning",
     circuit,

@@ -1,7 +1,7 @@
-"""Saccades that keep overshooting their target grow shorter, and need the olive to do so.
+"""Saccades that keep overshooting their target grow shorter, if the error reaches the olive.
 
-The target steps back while the eye moves (McLaughlin 1967). The error that is left reaches the olive
-100 ms later, and the cerebellum learns to brake the brainstem's burst.
+The target steps back while the eye moves. The error that is left is seen 100 ms later, and the
+cerebellum learns to brake the brainstem's burst.
 """
 
 import numpy as np
@@ -35,7 +35,7 @@ def experiment(naive):
         trials("step back", 1 - p.step, p.trials),
         trials("after", 1, 200),
     ]
-    groups = naive.split(group={"intact": None, "no olive": lesion("olive")})
+    groups = naive.split(group={"intact": None, "no error": lesion("retina")})
     return groups.run(session, {"gain": Final("eye.position")}).data
 
 

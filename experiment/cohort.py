@@ -410,8 +410,8 @@ class Recording(Measurements, Generic[P]):
         The networks after the trials.
     """
 
-    def __init__(self, cohort: Cohort[P], *recorded: Any) -> None:
-        super().__init__(cohort._coords, *recorded)
+    def __init__(self, cohort: Cohort[P], *_recorded: Any) -> None:
+        super().__init__(cohort._coords, *_recorded)
         self.cohort = cohort
 
 

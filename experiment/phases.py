@@ -102,6 +102,8 @@ class Planner:
     def _block(self, trials: list[Trial]) -> Block:
         first, step = trials[0], float(self.circuit.anatomy.dt)
         start, stop = first.window or (0.0, step * max(len(it.values) for it in first.streams))
+        if self.like.each_step and self.like.stride * self.outline.dt > stop - start + 1e-12:
+            raise InputError(f"every is longer than the trial {first.kind!r:.40}.")
         distinct = list({id(trial): trial for trial in trials}.values())
         ends = np.cumsum([trial.cycle for trial in distinct])
         rows = {
@@ -160,6 +162,17 @@ class Planner:
                 )
             if np.any((length != 0) & (length < float(step) * (1 - 1e-6))):
                 raise InputError(f"The pulse to {pulse.target} is shorter than a step of {step}.")
+            size, amplitude = self.circuit.populations[part].size, pulse.amplitude
+            given = (
+                np.shape(amplitude.values)[1:]
+                if isinstance(amplitude, ByTrial)
+                else np.shape(amplitude)
+            )
+            if given not in ((), (1,), (size,)):
+                raise InputError(
+                    f"The pulse to {pulse.target} needs one amplitude, or one for each of its "
+                    f"{size} units; got the shape {given}."
+                )
             name = f"{part}.{self.needs.name_of(slot)}"
             found[f"{name}_amplitude"] = pulse.amplitude
             for edge, time in ("start", onset), ("stop", onset + length):

@@ -66,6 +66,15 @@ class Protocol(Generic[P]):
         How many there are by default.
     own_parameters : tuple of str, optional
         Those that are not taken over when continuing from a result of another protocol.
+
+    Attributes
+    ----------
+    adaptations : tuple of callable
+        The changes to the circuit that `adapted` has added.
+    declared : tuple of str
+        The parameters that the adaptations brought.
+    file : pathlib.Path or None
+        The user's file that the protocol was loaded from.
     """
 
     name: str
@@ -82,9 +91,7 @@ class Protocol(Generic[P]):
     own_parameters: tuple[str, ...] = ()
     adaptations: tuple[Callable[[Circuit], Circuit], ...] = ()
     declared: tuple[str, ...] = ()
-    """The parameters that the adaptations brought."""
     file: Path | None = None
-    """The user's file that it was loaded from."""
 
     @staticmethod
     def of(

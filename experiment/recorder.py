@@ -139,6 +139,7 @@ class Recorder:
             state=replace(state, recorded={**state.recorded, **found}),
             each_trial={key: own(rows, key) for key, rows in outcome.each_trial.items()},
             each_step={key: own(outcome.each_step[key][:, every], key) for key in phase.each_step},
+            spikes={name: outcome.spikes[name] for name in phase.spikes},
         )
 
     def dataset(self, states: Sequence[State], furthest_trial: int) -> xr.Dataset:

@@ -49,13 +49,26 @@ def recorded_variable(measure: Measure) -> str | None:
     return None if isinstance(measure, Spikes) else f"{measure.population}.spikes"
 
 
+def _require_fit(measure: Measure, circuit: Circuit) -> None:
+    """Before the run. How many synapses a pathway has is known only from a subject's wiring."""
+    name = recorded_variable(measure) or getattr(measure, "population", "")
+    if isinstance(measure, Trace | Final):
+        in_recorded_unit(np.zeros(0), circuit.assembly.unit_of(name), measure.unit)
+    if measure.cells is not None:
+        cells = np.asarray(measure.cells)
+        if cells.ndim != 1 or cells.dtype.kind not in "iu" or not cells.size or cells.min() < 0:
+            raise InputError(f"cells is a list of numbers from 0, got {measure.cells!r:.80}.")
+        size = getattr(circuit.populations.get(name.partition(".")[0]), "size", np.inf)
+        if cells.max() >= size:
+            raise InputError(f"The cells of {name} are numbered from 0 to {size - 1}.")
+
+
 def phase_that_records(measures: Mapping[str, Measure], circuit: Circuit, **fields: Any) -> Phase:
     each_step, each_trial = [], []
     elements: dict[str, list[int | None]] = {}
     spikes: dict[str, list[Sequence[int] | None]] = {}
     for measure in measures.values():
-        if measure.cells is not None and not (len(measure.cells) and min(measure.cells) >= 0):
-            raise InputError(f"cells is a list of numbers from 0, got {measure.cells!r:.80}.")
+        _require_fit(measure, circuit)
         if isinstance(measure, Spikes):
             spikes.setdefault(measure.population, []).append(measure.cells)
             continue
@@ -131,6 +144,11 @@ class Measurements:
         """How many trials each subject of each group had."""
         counts = np.reshape([course.trials for course in self._courses], self._shape)
         return xr.DataArray(counts, self._coords(self._labels), list(self._labels))
+
+    @property
+    def seconds(self) -> float:
+        """The wall time of the stepping alone, summed over the networks."""
+        return sum(piece.outcome.seconds for course in self._courses for piece in course.pieces)
 
     def values(self, name: str) -> Array:
         """One recording without its labels, which is quicker in a long loop.

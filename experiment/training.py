@@ -147,7 +147,7 @@ def _stride(runner: Runner, every: Quantity) -> int:
 
 
 def _label(trials: Sequence[Trial]) -> str:
-    return next((trial.kind for trial in trials[:1] if isinstance(trial.kind, str)), "simulating")
+    return trials[0].kind if trials and isinstance(trials[0].kind, str) else "simulating"
 
 
 def _distinct(items: Sequence[Any]) -> list[Any]:

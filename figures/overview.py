@@ -38,7 +38,7 @@ def draw(data: xr.Dataset) -> Figure:
     for panel, axes in zip(shown, all_axes, strict=True):
         panel(axes)
     subjects, left_out = data.sizes.get("subject", 1), len(panels) - len(shown)
-    title = f"{data.attrs.get('protocol', '')}: means of {subjects} subject{'s' if subjects > 1 else ''}"
+    title = f"{data.attrs.get('protocol', '')}: mean over subjects (n = {subjects})"
     figure.suptitle(
         plain(f"{title}; {left_out} more panels not shown" if left_out else title), size=8
     )
@@ -66,7 +66,7 @@ def _panels_of(values: xr.DataArray) -> Iterator[Panel]:
     groups = [
         dim for dim in groups if dim not in ("trial", "time") and not dim.startswith("recorded_")
     ]
-    axes = [dim for dim in ("trial", "time") if dim in dims] or [
+    axes: list[str] = [dim for dim in ("trial", "time") if dim in dims] or [
         dim for dim in dims if dim not in groups
     ]
     if "recorded_time" in dims:

@@ -5,6 +5,7 @@ from typing import Literal
 
 from brian2 import Quantity
 
+from triloop.core.errors import require_known
 from triloop.plasticity.rule import Rule, Traces
 
 _DOPAMINE = {"dopamine": "1"}
@@ -45,6 +46,7 @@ def td_lambda(
     ----------
     Sutton (1988); Singh & Sutton (1996).
     """
+    require_known("kind of traces", traces, ("accumulating", "replacing"))
     kept = "trace * exp(log_decay * dt/step)"
     # The input's weight makes the sum over one step what a single update would give.
     entering = "pre * dt/step * exprel(log_decay * dt/step) / exprel(log_decay)"
@@ -137,6 +139,7 @@ def dopamine_stdp(
     ----------
     Izhikevich (2007).
     """
+    require_known("pairing", pairing, ("nearest", "all"))
     parameters = {
         "rate": rate,
         "potentiation": potentiation,

@@ -5,10 +5,11 @@ differ in the circuit that brings the error. Rates are per time step, which is o
 """
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, get_args
 
 from brian2 import Quantity
 
+from triloop.core.errors import require_known
 from triloop.plasticity.rule import Rule
 
 Updates = Literal["example", "sweep"]
@@ -37,6 +38,9 @@ class Descent:
     momentum: float | None = None
     decay: float | None = None
     per: Updates = "example"
+
+    def __post_init__(self) -> None:
+        require_known("time of updates", self.per, get_args(Updates))
 
     def rule(self, name: str, gradient: str, citation: str, teaching: dict[str, str]) -> Rule:
         """Make the rule that follows a gradient in this way.

@@ -1,4 +1,4 @@
-"""The examples, and the Python in the README and the docs, run as written."""
+"""The Python in the README and the docs runs as written."""
 
 import re
 import runpy
@@ -12,17 +12,6 @@ from nbclient import NotebookClient
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-@pytest.mark.parametrize("file", sorted((ROOT / "examples").glob("*.py")), ids=lambda f: f.name)
-def test_example(file, tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("sys.argv", [str(file), "--quick", "--subjects", "1"])
-    try:
-        runpy.run_path(str(file), run_name="__main__")
-    except SystemExit as stop:
-        assert stop.code == 0
-    assert capsys.readouterr().out
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -9,7 +9,7 @@ import pytest
 from triloop.core.parameters import Parameters
 
 MODULES = """triloop triloop.experiment triloop.circuits triloop.plasticity triloop.engine
-triloop.tasks.acdc triloop.tasks.action triloop.figures.spikes"""
+triloop.tasks.acdc triloop.tasks.action triloop.tasks.cerebellum triloop.figures.spikes"""
 RETURNED = """core.result.Result core.sweep_result.SweepResult describing.description.Description
 reproducing.report.Report"""
 

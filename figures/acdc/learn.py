@@ -62,7 +62,7 @@ def learning_curves(axes: Axes, data: xr.Dataset, onsets: xr.DataArray) -> None:
     # The legend needs the room under the first target.
     if axes.get_legend_handles_labels()[0] and data.target.min() > 0.12 * data.trial_ms:
         axes.legend(loc="lower right", ncols=2)
-    subjects = f"{len(shown)} subject{'s' * (len(shown) > 1)}"
+    subjects = f"{len(shown)} subject{'s' if len(shown) > 1 else ''}"
     axes.set(title=f"Learning, {subjects}", xlabel="Trial", ylabel="Onset of each action (ms)")
     axes.set(xlim=(0, 1.02 * trials.size + 1), ylim=(0, float(data.trial_ms)))
     whole_numbers(axes.xaxis, 6)

@@ -17,7 +17,7 @@ def draw(data: xr.Dataset) -> Figure:
     rows.set(title="Median onsets", ylabel="Gain ρ")
     if panels.is_published_case(data):
         for k, (gain, onsets) in enumerate(published.RESCALED.items()):
-            rows.plot(onsets, [gains.index(gain)] * 6, label="published" * (k == 0), **PUBLISHED)
+            rows.plot(onsets, [gains.index(gain)] * 6, label="" if k else "published", **PUBLISHED)
         rows.legend(loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0)
 
     speed = (group.playback / group.onset.where(group.whole_at_gain)).isel(action=-1)

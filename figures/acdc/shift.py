@@ -25,7 +25,7 @@ def draw(data: xr.Dataset) -> Figure:
     durations = data.input_duration
     shift = (group.onset - group.playback).isel(action=-1)
     for sign, colour, label in (-1, RED, "negative input"), (1, BLUE, "positive input"):
-        curve.plot(durations, -sign * durations, label="± duration" * (sign > 0), **TARGET)
+        curve.plot(durations, -sign * durations, label="± duration" if sign > 0 else "", **TARGET)
         curve.plot(durations, shift.sel(sign=sign).T, "o", color=colour, alpha=0.4)
         curve.plot(durations, panels.typical(shift.sel(sign=sign)), color=colour, label=label)
     curve.set(title="Shift of the last action", xlabel="Input duration (ms)", ylabel="Shift (ms)")

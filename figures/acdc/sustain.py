@@ -29,7 +29,7 @@ def draw(data: xr.Dataset) -> Figure:
     for place, condition in enumerate(published.SUSTAINED):
         action = int(data.held_action.sel(condition=condition))
         pair = durations.sel(action=action, condition=["intact", condition])
-        labels = ["intact" * (place == 0), ""]
+        labels = ["" if place else "intact", ""]
         bars.bar(
             place + np.array([-0.2, 0.2]),
             pair,

@@ -35,7 +35,7 @@ def draw(data: xr.Dataset) -> Figure:
     for k, colour in enumerate(series_colours(data.sizes["noise"])):
         level = group.isel(noise=k, action=order)
         lengths = panels.typical(level.interval_mean)
-        sd.plot(lengths, panels.typical(level.theory_sd), label="theory" * (k == 0), **TARGET)
+        sd.plot(lengths, panels.typical(level.theory_sd), label="" if k else "theory", **TARGET)
         for axes, values in (sd, level.interval_sd), (cv, 100 * level.interval_cv):
             axes.plot(level.interval_mean.T, values.T, "o", color=colour, alpha=0.4)
             axes.plot(lengths, panels.typical(values), color=colour, label=f"noise {level.noise:g}")

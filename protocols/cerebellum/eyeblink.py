@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 from brian2 import ms
 
-from triloop.circuits import Circuit, Pathway
+from triloop.circuits import Circuit
 from triloop.experiment import (
     NO_LEARNING,
     OURS,
@@ -40,8 +40,7 @@ from triloop.protocols.cerebellum.common import (
     cue_pattern,
     sampling,
 )
-from triloop.tasks.cerebellum.eye import delayed
-from triloop.tasks.cerebellum.eyelid import eyelid
+from triloop.tasks.cerebellum import with_eyelid
 
 MEDINA = "Medina & Mauk (2000)"
 JIRENHED = "Jirenhed, Bengtsson & Hesslow (2007)"
@@ -51,7 +50,7 @@ SAMPLE = 10 * ms
 BEFORE_MS = 200
 GRANULES_SHOWN = 2000
 SMOOTHING = 5
-"""The trials over which a learning curve is smoothed."""
+"""The number of trials over which a learning curve is smoothed."""
 GROUPS = {"paired": None, "unpaired": None, "olive lesioned": {"olive.intact": 0}}
 RECORD: dict[str, Trace | Rate] = {
     "closure": Trace("eyelid.closure"),
@@ -61,23 +60,35 @@ RECORD: dict[str, Trace | Rate] = {
 
 
 class EyeblinkParameters(ExperimentParameters):
-    isi: Duration = parameter(500 * ms, "from the start of the cue to the puff", MEDINA)
-    trials: TrialCount = parameter(60, "paired trials of acquisition", OURS, ge=1)
+    isi: Duration = parameter(500 * ms, "interval from the start of the cue to the puff", MEDINA)
+    trials: TrialCount = parameter(60, "number of paired trials of acquisition", OURS, ge=1)
     extinction_trials: Auto[TrialCount] = parameter(
-        None, "cue alone; auto is 2 × trials", OURS, ge=0
+        None, "number of cue-alone trials of extinction; auto is 2 × trials", OURS, ge=0
     )
     relearning_trials: Auto[TrialCount] = parameter(
-        None, "paired again; auto is trials/2", OURS, ge=0
+        None, "number of paired trials after extinction; auto is trials / 2", OURS, ge=0
     )
-    repeats: TrialCount = parameter(3, "cue-alone trials that a probe averages", OURS, ge=1)
-    cue_share: Number = parameter(0.1, "of the mossy fibres", OURS, ge=0, le=1)
-    puff: Number = parameter(400.0, "its strength, as an error", OURS, ge=0)
-    puff_duration: Duration = parameter(20 * ms, "its length", OURS)
-    puff_delay: Delay = parameter(20 * ms, "from the cornea to the olive", OURS)
-    lid_threshold: Number = parameter(0.4, "output that starts to move the lid", OURS, ge=0)
-    lid_gain: Number = parameter(1.0, "closure for each unit of output above that", OURS, ge=0)
-    lid_covering: Number = parameter(0.75, "closure that shields the cornea", OURS, gt=0, le=1)
-    tau_lid: Duration = parameter(28 * ms, "of each of the lid's three stages", OURS)
+    repeats: TrialCount = parameter(
+        3, "number of cue-alone trials that a probe averages", OURS, ge=1
+    )
+    cue_share: Number = parameter(
+        0.1, "share of the mossy fibres that the cue drives", OURS, ge=0, le=1
+    )
+    puff: Number = parameter(
+        400.0, "strength of the air puff, as an error at the olive", OURS, ge=0
+    )
+    puff_duration: Duration = parameter(20 * ms, "duration of the air puff", OURS)
+    puff_delay: Delay = parameter(20 * ms, "delay from the puff at the cornea to the olive", OURS)
+    lid_threshold: Number = parameter(
+        0.4, "cerebellar output at which the lid starts to move", OURS, ge=0
+    )
+    lid_gain: Number = parameter(
+        1.0, "closure of the lid for each unit of cerebellar output above lid_threshold", OURS, ge=0
+    )
+    lid_covering: Number = parameter(
+        0.75, "closure of the lid that shields the cornea from the puff", OURS, gt=0, le=1
+    )
+    tau_lid: Duration = parameter(28 * ms, "time constant of each of the lid's three stages", OURS)
 
     def derived(self) -> dict[str, Any]:
         return {"extinction_trials": 2 * self.trials, "relearning_trials": self.trials // 2}
@@ -90,21 +101,10 @@ class EyeblinkParameters(ExperimentParameters):
             raise InputError("puff_duration must be at least dt.")
 
 
-def with_eyelid(circuit: Circuit[EyeblinkParameters]) -> Circuit:
+def with_lid(circuit: Circuit[EyeblinkParameters]) -> Circuit:
     p = circuit.resolved
-    lid = eyelid(
-        gain=p.lid_gain,
-        threshold=p.lid_threshold,
-        reflex=4 / max(p.puff, 1),
-        covering=p.lid_covering,
-        tau=p.tau_lid,
-    )
-    trigeminal = {"trigeminal": ("olive.error", p.purkinje_cells)}
-    return circuit.with_parts(
-        lid,
-        Pathway("motor", "output", "eyelid.command", 1 / p.microzones),
-        *delayed("eyelid", p.puff_delay / p.dt, trigeminal, restarts=True),
-    )
+    lid = {"gain": p.lid_gain, "threshold": p.lid_threshold, "covering": p.lid_covering}
+    return with_eyelid(circuit, **lid, reflex=4 / max(p.puff, 1), tau=p.tau_lid, delay=p.puff_delay)
 
 
 def experiment(naive: Cohort[EyeblinkParameters]) -> xr.Dataset:
@@ -119,7 +119,7 @@ def experiment(naive: Cohort[EyeblinkParameters]) -> xr.Dataset:
     probed_after = np.unique(np.linspace(0, p.trials, PROBES).round().astype(int))
     *blocks, last = np.diff(probed_after, prepend=0)
 
-    groups = naive.adapted(with_eyelid).split(group=GROUPS)
+    groups = naive.adapted(with_lid).split(group=GROUPS)
     schedules: dict[str, Schedule] = {
         "paired": [*(paired * n + probe * p.repeats for n in blocks), paired * last],
         "unpaired": (us_alone + cs_alone) * p.trials,

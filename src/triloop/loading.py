@@ -11,7 +11,7 @@ import xarray as xr
 from triloop import figures
 from triloop.catalog import get_protocol, recalled
 from triloop.core.result import Result, read_result
-from triloop.core.sweep_result import SweepResult
+from triloop.core.sweep_result import sweep_result
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -39,7 +39,7 @@ def load(
     """
     result = read_result(folder)
     if "varied" in result.data.attrs:
-        return SweepResult.of(result.data, figures.by_name("sweep"))
+        return sweep_result(result.data, figures.by_name("sweep"))
     source = protocol or recalled(result.data.attrs.get("figure_key", ""))
 
     def draw_from_source(data: xr.Dataset) -> "Figure":

@@ -18,7 +18,9 @@ RHYTHM_SETTINGS = (*FILE_SETTINGS, "time_unit", "column", "track")
 class RhythmSettings(FileSettings):
     """How a rhythm's file is read, where the file leaves that open."""
 
-    time_unit: Literal["ms", "s"] | None = parameter(None, "of a table that names no unit")
+    time_unit: Literal["ms", "s"] | None = parameter(
+        None, "unit of time of a table that names none"
+    )
     column: Text | None = parameter(None, "name or number of a table's column of onsets")
     track: Text | None = parameter(None, "numbers or names of a MIDI file's tracks, or all")
 

@@ -78,7 +78,7 @@ class DecisionTask:
         start : array_like, optional
             The probability that each state opens an episode. By default, state 0 opens all.
         **options
-            Further fields of the task, such as `step_cap`. They are not sorted with the rows.
+            Further fields of the task, such as `step_cap`, or a `chance` for each of the rows.
         """
         rows = list(transitions)
         if {len(row) for row in rows} != {len(COLUMNS)}:
@@ -87,7 +87,12 @@ class DecisionTask:
         _require_valid_cells(table)
         states, actions = int(table[:, [0, 2]].max()) + 1, int(table[:, 1].max()) + 1
         require_memory(400 * states * actions, f"{states:,} states with {actions:,} actions")
-        table = table[np.lexsort((table[:, 1], table[:, 0]))]
+        order = np.lexsort((table[:, 1], table[:, 0]))
+        table = table[order]
+        if np.ndim(chance := options.get("chance", 1)):
+            if np.shape(chance) != order.shape:
+                raise InputError(f"chance needs one value, or one for each of {order.size} rows.")
+            options["chance"] = np.asarray(chance, float)[order]
         state, action, next_state = table[:, :3].T.astype(np.int64)
         opening = np.eye(1, states)[0] if start is None else np.asarray(start, float)
         columns = state, action, next_state, table[:, 3], table[:, 4], table[:, 5] == 1

@@ -7,8 +7,8 @@ from brian2 import ms
 import triloop
 from triloop.circuits.acdc.loop import clusters
 from triloop.engine import ENGINES, Phase, Simulator
-from triloop.protocols.acdc.lab import with_teacher
 from triloop.running.request import resolve
+from triloop.tasks.acdc import with_teacher
 
 TRACES = ["cortex.x", "go.g", "action.a", "nogo.n"]
 

@@ -2,10 +2,11 @@ import brian2
 import numpy as np
 import pytest
 from brian2 import ms
+from toy import TOY
 
 import triloop
 from triloop import InputError
-from triloop.circuits import Pathway, Population, acdc
+from triloop.circuits import Pathway, Population, acdc, fixed_in_degree
 from triloop.plasticity import Rule
 
 
@@ -77,3 +78,15 @@ def test_built_objects_run_in_a_plain_brian2_network(monkeypatch):
 def test_mistakes_are_named(adapt, message):
     with pytest.raises(InputError, match=message):
         triloop.run("acdc-learn", adapt=adapt)
+
+
+def test_a_joined_circuit_keeps_its_taps():
+    joined = TOY.with_circuit(TOY.with_taps("sum.total"), prefix="guest_")
+    assert joined.anatomy.taps == ("guest_sum.total",)
+
+
+def test_impossible_counts_are_refused():
+    with pytest.raises(InputError, match="5 inputs from 3 sources"):
+        fixed_in_degree("link", 3, 2, 5)
+    with pytest.raises(InputError, match="count from 1"):
+        TOY.at_trial(0)

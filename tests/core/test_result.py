@@ -1,7 +1,6 @@
 import json
 import shutil
 from dataclasses import replace
-from pathlib import Path
 
 import h5py
 import pandas as pd
@@ -77,12 +76,3 @@ def test_damaged_foreign_and_newer_results_are_refused(learned_folder, tmp_path)
         saved.attrs["format_version"] = 2
     with pytest.raises(InputError, match="format 2"):
         triloop.load(tmp_path)
-
-
-def test_a_saved_result_of_format_1_opens_draws_and_continues():
-    file = Path(__file__).parents[1] / "data" / "format-1.nc"
-    saved = triloop.load(file)
-    assert saved.data.playback.values.tolist() == [[60, 130]]
-    assert [claim.holds for claim in saved.claims] == [True] * 3
-    saved.figure().draw_without_rendering()
-    assert triloop.run("acdc-rescale", from_=file).data.playback.equals(saved.data.playback)

@@ -4,10 +4,18 @@ import numpy as np
 import pytest
 from brian2 import ms, second
 
+from triloop import InputError
 from triloop.circuits import Anatomy, Pathway, Population
 from triloop.circuits._building.assembly import Assembly
 from triloop.engine import Phase, Simulator, Streams
-from triloop.plasticity import delta_timing, hebbian, relative_timing
+from triloop.plasticity import (
+    Descent,
+    delta_timing,
+    dopamine_stdp,
+    hebbian,
+    relative_timing,
+    td_lambda,
+)
 
 
 def final_weight(rule, *, pre=1.0, post=1.0, start=0.2, dt=1 * ms, trials=1, settings=None):
@@ -64,3 +72,24 @@ def test_delta_rule_adds_the_error_once_a_trial():
 def test_relative_rule_scales_by_the_clipped_error(error, exponent):
     weight = final_weight(relative_timing(rate=0.9), settings={"sink.interval_error": error})
     assert weight == pytest.approx(0.2 * np.exp(exponent))
+
+
+@pytest.mark.parametrize(
+    "misspelt",
+    [
+        lambda: td_lambda(rate=0.1, decay=0.9, step=1 * ms, traces="accumulate"),
+        lambda: Descent(0.1, per="trial"),
+        lambda: dopamine_stdp(
+            rate=1 / second,
+            potentiation=1,
+            depression=1,
+            tau_pairing=20 * ms,
+            tau_eligibility=1 * second,
+            w_max=1,
+            pairing="first",
+        ),
+    ],
+)
+def test_an_unknown_choice_is_refused(misspelt):
+    with pytest.raises(InputError, match="(?i)unknown"):
+        misspelt()

@@ -7,49 +7,54 @@ from claims import assert_holds_and_fails_under_controls
 
 import triloop
 from triloop import InputError
-from triloop.protocols.action.choosing import TaskParameters
-from triloop.protocols.action.lab import ACTION, STATE, Lab, circuit_of
-from triloop.protocols.setup import Setup
+from triloop.experiment import Cohort, Trace
+from triloop.protocols.action.common import circuit_of, world_of
+from triloop.protocols.action.task_parameters import TaskParameters
 from triloop.tasks.action import arena
+from triloop.tasks.action.world import ACTION, STATE
 from triloop.tasks.environments import score
 
 GO, NOGO, CRITIC = "cortex_go.w", "cortex_nogo.w", "corticostriatal.w"
 BOTH_PAY = [(0, action, 0, 1, 1, True) for action in (0, 1)]
 
 
-def lab_of(engine="native", **parameters):
-    lab, (state,) = Lab.start(Setup(circuit_of(TaskParameters(**parameters)), 510, 1, engine))
-    return lab, state
+RECORD = {"action": Trace(ACTION), "state": Trace(STATE), "error": Trace("release.level")}
 
 
-def preferring(state, preferences):
+def actor_in_world(engine="native", **parameters):
+    naive = Cohort.of(circuit_of(TaskParameters(**parameters)), seed=510, engine=engine)
+    world = world_of(naive.parameters)
+    return naive.adapted(world.join), world
+
+
+def preferring(actor, preferences):
     preferences = np.ravel(preferences)
-    return state.with_values({GO: 3 + preferences, NOGO: 3 - preferences})
+    return actor.with_values({GO: 3 + preferences, NOGO: 3 - preferences})
+
+
+def value(actor, variable):
+    return actor.value(variable).values[0]
 
 
 @pytest.mark.parametrize("engine", ["native", "numpy"])
 def test_the_exact_example(engine):
-    lab, state = lab_of(engine, transitions=BOTH_PAY, actor_rate=0.1, adaptation=0)
-    (after,) = lab.run([state.with_values({CRITIC: 0.5})], lab.episodes(1, each_step=[ACTION]))
-    chosen = int(after.each_step[ACTION][0, 0, 0])
+    actor, world = actor_in_world(engine, transitions=BOTH_PAY, actor_rate=0.1, adaptation=0)
+    once = actor.with_values({CRITIC: 0.5}).run(world.episode("once"), RECORD)
+    chosen = int(once["action"][0, 0, 0])
     change = np.where(np.arange(2) == chosen, 0.025, -0.025)
-    np.testing.assert_allclose(after.state.values[GO] - 3, change, atol=1e-14)
-    np.testing.assert_allclose(after.state.values[NOGO] - 3, -change, atol=1e-14)
-    assert lab.probe([after.state])[1][0, 0, chosen] == pytest.approx(0.5125, abs=1e-5)
+    np.testing.assert_allclose(value(once.cohort, GO) - 3, change, atol=1e-14)
+    np.testing.assert_allclose(value(once.cohort, NOGO) - 3, -change, atol=1e-14)
+    assert world.probe(once.cohort).policy[0, 0, chosen] == pytest.approx(0.5125, abs=1e-5)
 
 
 def test_choices_follow_the_softmax_and_mean_errors_are_advantages():
     preferences, pays = np.array([1.0, 0.2, -0.5]), np.array([0.1, 0.6, 0.9])
     arms = [(0, a, 0, p if r else 1 - p, r, True) for a, p in enumerate(pays) for r in (0, 1)]
-    lab, state = lab_of(transitions=arms, step_cap=1)
+    actor, world = actor_in_world(transitions=arms, step_cap=1)
     softmax = np.exp(preferences) / np.exp(preferences).sum()
-    state = preferring(state, preferences).with_values({CRITIC: softmax @ pays})
-    phase = lab.episodes(200_000, learning=False, each_step=[ACTION, "release.level"])
-    outcomes = lab.run([state], phase)
-    chosen, error = (
-        outcomes.per_step(ACTION)[0, :, 0, 0],
-        outcomes.per_step("release.level")[0, :, 1, 0],
-    )
+    actor = preferring(actor, preferences).with_values({CRITIC: softmax @ pays})
+    tests = actor.run(world.episode("test", learning=False) * 200_000, RECORD)
+    chosen, error = tests.values("action")[0, :, 0], tests.values("error")[0, :, 1]
     np.testing.assert_allclose([np.mean(chosen == a) for a in range(3)], softmax, atol=0.004)
     advantages = [error[chosen == a].mean() for a in range(3)]
     np.testing.assert_allclose(advantages, pays - softmax @ pays, atol=0.008)
@@ -58,28 +63,27 @@ def test_choices_follow_the_softmax_and_mean_errors_are_advantages():
 def test_the_actors_trace_decays_and_ends_with_the_episode():
     path = [(s, a, s + 1, 1, s == 2, s == 2) for s in range(3) for a in (0, 1)]
     options = {"discount": 0.8, "trace_decay": 0.5, "learning_rate": 0, "adaptation": 0}
-    lab, state = lab_of(transitions=path, actor_rate=0.1, **options)
-    (after,) = lab.run([state], lab.episodes(1))
-    moved = abs(after.state.values[GO] - 3).reshape(4, 2)[:, 0]
+    actor, world = actor_in_world(transitions=path, actor_rate=0.1, **options)
+    after = actor.run(world.episode("whole")).cohort
+    moved = abs(value(after, GO) - 3).reshape(4, 2)[:, 0]
     np.testing.assert_allclose(moved, 0.05 * np.array([0.4**2, 0.4, 1, 0]), atol=1e-14)
-    last_step_only = lab.episodes(1, set={arena.OPENING: arena.opening_in(lab.task, 2)})
-    (again,) = lab.run([after.state], last_step_only)
-    np.testing.assert_array_equal(again.state.values[GO][:4], after.state.values[GO][:4])
+    last_step = world.episode("last step", set={arena.OPENING: arena.opening_in(world.task, 2)})
+    np.testing.assert_array_equal(value(after.run(last_step).cohort, GO)[:4], value(after, GO)[:4])
 
 
-@pytest.mark.parametrize(("terminated", "value"), [(True, 1), (False, 10)])
-def test_an_end_is_worth_nothing_and_a_time_limit_bootstraps(terminated, value):
+@pytest.mark.parametrize(("terminated", "worth"), [(True, 1), (False, 10)])
+def test_an_end_is_worth_nothing_and_a_time_limit_bootstraps(terminated, worth):
     loop = [(0, 0, 0, 1, 1, terminated)]
-    lab, state = lab_of(transitions=loop, step_cap=3, discount=0.9)
-    trained = lab.run([state], lab.episodes(2000)).states
-    assert lab.probe(trained)[0][0, 0] == pytest.approx(value)
+    actor, world = actor_in_world(transitions=loop, step_cap=3, discount=0.9)
+    trained = actor.run(world.episode("training") * 2000).cohort
+    assert world.probe(trained).value[0, 0] == pytest.approx(worth)
 
 
 def test_the_world_draws_transitions_with_their_probabilities():
     chances = np.array([0.05, 0.0, 0.6, 0.25, 0.1])
     table = [(s, 0, n, p, 0, False) for s in range(5) for n, p in enumerate(chances)]
-    lab, state = lab_of(transitions=table, start=chances[::-1], step_cap=1)
-    visited = lab.run([state], lab.episodes(100_000, each_step=[STATE])).per_step(STATE)[0, ..., 0]
+    actor, world = actor_in_world(transitions=table, start=chances[::-1], step_cap=1)
+    visited = actor.run(world.episode("step") * 100_000, RECORD).values("state")[0]
     for step, wanted in enumerate((chances[::-1], chances)):
         found = np.bincount(visited[:, step].astype(int)) / len(visited)
         np.testing.assert_allclose(found, wanted, atol=0.005)
@@ -87,33 +91,33 @@ def test_the_world_draws_transitions_with_their_probabilities():
 
 
 def test_the_planner_starts_empty_and_learns_the_optimal_values():
-    lab, state = lab_of(task="random", states=6, planner=True, transition_rate=0, actor_rate=0)
-    (idle,) = lab.run([state], lab.episodes(1, learning=False))
-    assert not idle.state.values["slots.chance"].any()
-    (after,) = lab.run([state], lab.episodes(400))
-    task = lab.task.changed(None, 2000)
-    prospects = after.state.values["prospects.prospect"][:6]
+    options = {"task": "random", "states": 6, "planner": True, "transition_rate": 0}
+    actor, world = actor_in_world(actor_rate=0, **options)
+    assert not value(actor.run(world.episode("idle", learning=False)).cohort, "slots.chance").any()
+    prospects = value(actor.run(world.episode("training") * 400).cohort, "prospects.prospect")[:6]
+    task = world.task.changed(None, 2000)
     assert task.start @ prospects == pytest.approx(task.worth(None, 0.98), rel=0.005)
 
 
 def test_too_few_slots_still_hold_a_distribution():
-    lab, state = lab_of(task="random", states=6, w=0.1, slots=2)
-    chances = lab.run([state], lab.episodes(20))[0].state.values["slots.chance"].reshape(-1, 2)
+    actor, world = actor_in_world(task="random", states=6, w=0.1, slots=2)
+    chances = value(actor.run(world.episode("training") * 20).cohort, "slots.chance").reshape(-1, 2)
     assert set(np.round(chances.sum(axis=1), 9)) == {0, 1}
 
 
 def test_the_engines_agree_on_a_forced_path():
     def run(engine):
-        lab, state = lab_of(engine, task="S..G", w=0.5, sweeps=2, habit_gain=1e4, step_cap=6)
-        rightwards = preferring(state, np.tile([0, 1, 0, 0], 4))
-        return lab.run([rightwards], lab.episodes(3, each_step=[STATE, "release.level"]))[0]
+        options = {"task": "S..G", "w": 0.5, "sweeps": 2, "habit_gain": 1e4, "step_cap": 6}
+        actor, world = actor_in_world(engine, **options)
+        rightwards = preferring(actor, np.tile([0, 1, 0, 0], 4))
+        return rightwards.run(world.episode("forced") * 3, RECORD)
 
     native, stock = run("native"), run("numpy")
-    assert native.each_step[STATE][2, :, 0].tolist() == [0, 1, 2, 3, 0, 0, 0]
-    for key, rows in native.each_step.items():
-        np.testing.assert_allclose(rows, stock.each_step[key], atol=1e-12)
+    np.testing.assert_array_equal(native["state"][0, 2], [0, 1, 2, 3, *[np.nan] * 3])
+    for name in "state", "error":
+        np.testing.assert_allclose(native[name], stock[name], atol=1e-12)
     for key in (CRITIC, "slots.successor", "slots.chance", "slots.outcome", "prospects.prospect"):
-        np.testing.assert_allclose(native.state.values[key], stock.state.values[key], atol=1e-12)
+        np.testing.assert_allclose(native.cohort.value(key), stock.cohort.value(key), atol=1e-12)
 
 
 @pytest.mark.parametrize(

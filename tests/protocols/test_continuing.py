@@ -54,8 +54,7 @@ def test_a_lesion_stays(learned):
 @pytest.mark.parametrize(
     ("name", "options", "message"),
     [
-        ("acdc-learn", {"targets": "100ms,200ms"}, "structure.*cortex, go"),
-        ("acdc-learn", {"timing_rule": "onset"}, "structure.*go_action"),
+        ("acdc-learn", {"targets": "100ms,200ms"}, "structure: cortex has.*go has 2 units"),
         ("acdc-learn", {"cluster_size": 3, "units": 28}, "wiring of action_cortex"),
         ("acdc-learn", {"subjects": 5}, "saved run has 4"),
         ("acdc-learn", {"preset": "paper"}, "saved run used robust"),

@@ -8,10 +8,10 @@ from brian2 import ms, second
 import triloop
 from triloop import InputError
 from triloop.engine import Phase, Simulator
-from triloop.protocols.setup import Setup
-from triloop.protocols.striatum.bench import Bench
+from triloop.experiment import Cohort
 from triloop.protocols.striatum.conditioning import responding
-from triloop.protocols.striatum.distal_reward import with_task
+from triloop.protocols.striatum.distal_reward import with_rewarder
+from triloop.protocols.striatum.td_prediction import walking, with_chain
 from triloop.running.request import resolve
 from triloop.tasks.striatum.chains import corridor
 
@@ -128,7 +128,7 @@ def test_the_critic_is_the_same_on_the_numpy_engine():
 
 def test_under_frozen_input_the_network_spikes_as_on_stock_brian2():
     network = resolve(triloop.get_protocol("distal-reward"), {"thalamic": 0}).circuit
-    circuit = with_task(network).stimulate("cortex", 0.0, name="frozen")
+    circuit = with_rewarder(network).stimulate("cortex", 0.0, name="frozen")
     circuit = circuit.with_driven("cortex.frozen_amplitude")
     drive = {"cortex.frozen_amplitude": np.random.default_rng(0).uniform(-6.5, 6.5, (2000, 1000))}
     phase = Phase(3, 2 * second, {"dopamine.level": 0.5}, drive=drive, each_step=["cortex.spikes"])
@@ -145,15 +145,15 @@ def test_under_frozen_input_the_network_spikes_as_on_stock_brian2():
 
 def test_the_critic_of_states_is_the_same_on_the_numpy_engine():
     circuit = resolve(triloop.get_protocol("td-prediction"), {"trace_decay": 0.5}).circuit
-    bench = Bench(Setup(circuit, seed=0, subjects=1))
-    wired = bench.wired(np.eye(8))
-    phase = bench.phase(corridor(8, 0.7, left_exit=True).walk(np.random.default_rng(0), 300))
+    trial = walking(corridor(8, 0.7, left_exit=True).walk(np.random.default_rng(0), 300), 1e-3)
     ours, theirs = (
-        Simulator(wired.assembly.model, engine).run([wired.initial_state()], phase)[0].state
+        Cohort.of(with_chain(np.eye(8), circuit), engine=engine)
+        .run(trial)
+        .cohort.value("corticostriatal.w")
         for engine in ("native", "numpy")
     )
-    assert ours.values["corticostriatal.w"].all()
-    np.testing.assert_allclose(ours.values["corticostriatal.w"], theirs.values["corticostriatal.w"])
+    assert ours.all()
+    np.testing.assert_allclose(ours, theirs)
 
 
 def test_another_protocol_takes_the_networks_but_keeps_its_own_design():

@@ -73,6 +73,7 @@ def show_sweep(result: "Result") -> None:
         table.add_row(Text(name), *extremes, *(str(int((holds == it).sum())) for it in (1, 0)))
     console = Console(highlight=False, markup=False)
     console.print(f"{data.protocol}, {data.failure.size:,} points", style="bold")
-    console.print(table)
+    if table.rows:
+        console.print(table)
     for note in result.notes:
         console.print(note)

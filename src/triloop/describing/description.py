@@ -32,7 +32,15 @@ Part = tuple[str, list[str]]
 
 @dataclass(frozen=True, repr=False)
 class Description:
-    """Print it, or `save` it for a methods section."""
+    """What `describe` returns. Print it, or `save` it for a methods section.
+
+    Attributes
+    ----------
+    protocol : Protocol
+    preset : str
+    circuit : Circuit
+        The circuit with every change that was asked for.
+    """
 
     protocol: Protocol
     preset: str
@@ -95,7 +103,7 @@ class Description:
         from triloop.figures.diagram import Link, diagram
 
         boxes = {
-            name: f"{name} ({part.size:,}{', spiking' * bool(part.threshold)})"
+            name: f"{name} ({part.size:,}{', spiking' if part.threshold else ''})"
             for name, part in self.circuit.populations.items()
         }
         return diagram(boxes, [Link(*link) for link in self._links()])
@@ -249,7 +257,9 @@ def _populations(circuit: Circuit) -> list[Part]:
     parts = []
     for name, population in circuit.populations.items():
         ports = [port.partition(".")[2] for port in circuit.ports if port.startswith(f"{name}.")]
-        facts = [f"size {population.size}"] + [f"ports {', '.join(ports)}"] * bool(ports)
+        facts = [f"size {population.size}"]
+        if ports:
+            facts.append(f"ports {', '.join(ports)}")
         if population.dt is not None and population.dt != circuit.anatomy.dt:
             facts.append(f"time step {population.dt}")
         parts.append(_part(circuit, name, facts, population.parameters))
@@ -262,8 +272,10 @@ def _pathways(circuit: Circuit) -> list[Part]:
         rule = pathway.rule
         facts = [f"{pathway.source} → {pathway.target}"]
         facts.append(f"{rule.name}, {rule.citation}".strip(", ") if rule else "fixed")
-        delay = "a delay for each synapse" if pathway.has_many_delays else f"delay {pathway.delay}"
-        facts += [delay] * (pathway.delay is not None)
+        if pathway.has_many_delays:
+            facts.append("a delay for each synapse")
+        elif pathway.delay is not None:
+            facts.append(f"delay {pathway.delay}")
         values = {f"{name}_{key}": value for key, value in rule.parameters.items()} if rule else {}
         parts.append(
             _part(circuit, name, facts, values | {"w at first" if rule else "w": pathway.weight})

@@ -40,20 +40,37 @@ class Entry:
 
 @dataclass(frozen=True)
 class Report:
-    """What `reproduce` returns: the path of its `page`, and an entry for each run."""
+    """What `reproduce` returns.
+
+    Attributes
+    ----------
+    page : pathlib.Path
+        The report's HTML page.
+    entries : sequence
+        One for each run, with its `protocol`, `preset`, `claims`, `notes` and `errors`.
+    """
 
     page: Path
     entries: Sequence[Entry]
 
     @property
     def failures(self) -> list[str]:
+        """A message for each run that could not be finished."""
         return [f"{entry.name}: {error}" for entry in self.entries for error in entry.errors]
 
     def count(self, verdict: bool | None) -> int:
+        """The number of claims with a verdict, over all runs.
+
+        Parameters
+        ----------
+        verdict : bool or None
+            True for those that hold, False for those that do not, and None for those not judged.
+        """
         return sum(claim.holds is verdict for entry in self.entries for claim in entry.claims)
 
     @property
     def summary(self) -> str:
+        """The counts of runs and verdicts, and any failures, as the command prints them."""
         ran = sum(entry.finished for entry in self.entries)
         counts = "{} claims hold, {} do not, and {} are not judged."
         text = f"{ran} of {len(self.entries)} runs finished. "

@@ -102,7 +102,9 @@ def _run_all(pool: LocalPool, entries: list[Entry], folder: Path, progress: Prog
             if isinstance(error := future.exception(), BrokenExecutor) and not again:
                 waiting.append((entry, control, True))
             elif error:
-                entry.errors.append(f"Under the control {control}: " * bool(control) + str(error))
+                entry.errors.append(
+                    f"Under the control {control}: {error}" if control else str(error)
+                )
             elif control:
                 own = (claim for claim in future.result()[0] if claim.control == control)
                 entry.controlled |= {claim.name: claim.holds for claim in own}

@@ -122,8 +122,9 @@ class Order:
         asked = self.overrides, self.preset, self.earlier, self.interventions
         request = resolve(self.protocol, *asked, self.control, self.quick)
         # A protocol with many subjects needs them, and a quick run cannot judge its claims.
-        too_few = self.quick and self.protocol.subjects > 2 * max(self.subjects, QUICK_SUBJECTS)
-        return replace(request, changed=request.changed + ["subjects"] * too_few)
+        if self.quick and self.protocol.subjects > 2 * max(self.subjects, QUICK_SUBJECTS):
+            return replace(request, changed=[*request.changed, "subjects"])
+        return request
 
 
 def _names(given: Any) -> list[Any]:

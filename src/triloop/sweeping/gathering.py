@@ -159,7 +159,7 @@ def _columns(about: dict[str, Any], arrays: bytes, claims: list[str]) -> dict[st
 
 
 def _attributes(survey: _Survey, grid: Grid, reused: int) -> dict[str, Any]:
-    notes = [f"{reused:,} of {len(grid):,} points were kept from before."] * bool(reused)
+    notes = [f"{reused:,} of {len(grid):,} points were kept from before."] if reused else []
     if survey.failures:
         first = survey.failures[0]["failure"]
         notes.append(f"{len(survey.failures):,} of {len(grid):,} points failed. The first: {first}")

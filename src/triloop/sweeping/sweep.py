@@ -14,7 +14,8 @@ from triloop.core.folder import DATA_FILE, FILES, list_files, require_usable, st
 from triloop.core.limits import available_cores, explaining_lack_of_memory
 from triloop.core.paths import user_path
 from triloop.core.progress import Progress, reporting_to
-from triloop.core.sweep_result import SweepResult
+from triloop.core.result import write_beside_the_data
+from triloop.core.sweep_result import SweepResult, sweep_result
 from triloop.experiment.protocol import Protocol
 from triloop.figures.sweep import draw
 from triloop.options import with_options
@@ -108,14 +109,14 @@ def sweep(
             gather(store, grid, stage / DATA_FILE, reused)
             if out is not None:
                 with _opened(stage) as data:
-                    if failure := SweepResult.of(data, draw).write_beside_the_data(stage):
+                    if failure := write_beside_the_data(sweep_result(data, draw), stage):
                         raise failure
                 write_list(stage / DATA_FILE, list_files(stage, folder / DATA_FILE))
         data = _opened(folder)
         if out is None or data.nbytes <= LOADED_UP_TO_BYTES:
             with data:
                 data.load()
-        return SweepResult.of(data, draw)
+        return sweep_result(data, draw)
 
 
 def _require_no_common_mistake(first: list[Done]) -> None:
