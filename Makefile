@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-brian lint docs benchmark
+.PHONY: demo test test-slow test-brian lint docs benchmark
 
 demo: .venv/.core
 	$(BIN)/triloop run acdc-learn
 
 test: .venv/.test
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto -m "not slow"
+
+test-slow: .venv/.test
+	$(BIN)/pytest -n auto -m slow
 
 test-brian: .venv/.test
 	$(BIN)/python tests/brian_suite.py

@@ -6,6 +6,23 @@ theme:
   name: readthedocs
   highlightjs: false
   navigation_depth: 2
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.typing]
+          options:
+            docstring_style: numpy
+            docstring_section_style: list
+            docstring_options: {warnings: false}
+            filters: ["!^_"]
+            inherited_members: true
+            heading_level: 3
+            show_root_heading: true
+            show_root_full_path: false
+            show_bases: false
+            show_source: false
 hooks: [docs/tools/hooks.py]
 exclude_docs: tools/
 validation:
@@ -14,6 +31,7 @@ nav:
   - Start: index.md
   - Tutorial: tutorial.md
   - Running a protocol: running.md
+  - experiments.md
   - Circuits:
       - acdc.md
       - rhythms.md

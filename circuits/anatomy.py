@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from brian2 import Quantity
 
-from triloop.circuits._building import equations as text
+from triloop.circuits import _equations as text
 from triloop.circuits.population import Initial, Population
 from triloop.core.errors import InputError, require_known
 from triloop.core.state import Streams, Wiring

@@ -12,9 +12,9 @@ from brian2 import Quantity, ms, second
 
 from triloop.circuits._building.assembly import Assembly
 from triloop.circuits._building.edits import Edit, Variant, differences
-from triloop.circuits._building.equations import overridden
 from triloop.circuits._building.fingerprint import fingerprint_of, parts_of, structure_of
 from triloop.circuits._building.origins import Origin, located
+from triloop.circuits._equations import overridden
 from triloop.circuits.anatomy import Anatomy, Pathway, Stimulus, Wire
 from triloop.circuits.population import Population
 from triloop.core.errors import InputError, require_known
@@ -102,6 +102,17 @@ class Circuit(Generic[P]):
     def ports(self) -> list[str]:
         """The places where pathways, wires and stimuli can end, each as "population.port"."""
         return self.assembly.ports
+
+    def variables(self, part: str) -> list[str]:
+        """List what can be recorded in a part, each as "part.variable".
+
+        Parameters
+        ----------
+        part : str
+            The name of a population or a pathway.
+        """
+        require_known("part", part, self.anatomy.parts)
+        return [name for name in self.assembly.variables if name.startswith(f"{part}.")]
 
     def with_parameters(self, **changes: Any) -> "Circuit[P]":
         """Set parameters. Earlier edits still apply, and a group keeps the values that define it.

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from brian2 import Hz, Quantity, TimedArray, get_dimensions, have_same_dimensions, second
 
-from triloop.circuits._building import equations as text
+from triloop.circuits import _equations as text
 from triloop.circuits.population import Population
 from triloop.core.errors import InputError
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+"""A NumPy array of any type."""
 Wiring = tuple[Array, Array]
 """The source and the target of each synapse."""
 

@@ -14,8 +14,14 @@ from triloop.core.errors import InputError
 from triloop.core.limits import require_memory
 from triloop.core.state import Array
 
-# The attributes of a result's variables.
-MS, HZ, PERCENT, DEGREES = ({"units": unit} for unit in ("ms", "Hz", "%", "degree"))
+MS = {"units": "ms"}
+"""The attributes of a result's variable that is a time."""
+HZ = {"units": "Hz"}
+"""The attributes of a result's variable that is a rate."""
+PERCENT = {"units": "%"}
+"""The attributes of a result's variable that is a percentage."""
+DEGREES = {"units": "degree"}
+"""The attributes of a result's variable that is an angle."""
 _BYTES_OF_A_TRIAL = 200
 _NUMBER_AND_UNIT = re.compile(
     r"([-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf))\s*\*?\s*(.*)", re.I
@@ -167,24 +173,35 @@ def _without_unit(value: Any) -> Any:
 
 
 Time = Annotated[Quantity, PlainValidator(TIME.parse), PlainSerializer(TIME.format)]
+"""The type of a parameter that is a time of any sign, such as 200ms."""
 Duration = Annotated[Time, AfterValidator(_positive)]
+"""The type of a parameter that is a time above zero."""
 Times = Annotated[Quantity, PlainValidator(TIME.parse_list), PlainSerializer(TIME.format_list)]
+"""The type of a parameter that is a list of times."""
 Onsets = Annotated[Times, AfterValidator(_positive), AfterValidator(_increasing)]
+"""The type of a parameter that is a list of increasing times above zero."""
 Sequences = Annotated[
     tuple[Onsets, ...], BeforeValidator(as_lists), PlainSerializer(_format_sequences)
 ]
 Frequencies = Annotated[
     Quantity, PlainValidator(FREQUENCY.parse_list), PlainSerializer(FREQUENCY.format_list)
 ]
+"""The type of a parameter that is a list of rates."""
 Rate = Annotated[Quantity, PlainValidator(RATE.parse), PlainSerializer(RATE.format)]
 Frequency = Annotated[Quantity, PlainValidator(FREQUENCY.parse), PlainSerializer(FREQUENCY.format)]
+"""The type of a parameter that is a rate, such as 5Hz."""
 PositiveFrequency = Annotated[Frequency, AfterValidator(_positive)]
 Number = Annotated[float, BeforeValidator(_without_unit)]
+"""The type of a parameter that is a number without a unit."""
 TrialCount = Annotated[int, AfterValidator(_with_room_for_trials)]
+"""The type of a parameter that is a number of trials, which must fit into memory."""
 _Item = TypeVar("_Item")
 Several = Annotated[tuple[_Item, ...], BeforeValidator(as_list)]
+"""The type of a parameter that is a list, as in `Several[int]`."""
 Numbers = Several[Number]
+"""The type of a parameter that is a list of numbers without a unit."""
 Rows = Annotated[tuple[Numbers, ...], BeforeValidator(as_lists)]
+"""The type of a parameter that is a list of lists of numbers."""
 
 
 def kind_of(name: str, default: Any) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from triloop.circuits import Circuit
-from triloop.circuits._building import equations
+from triloop.circuits import _equations as equations
 from triloop.circuits._building.fingerprint import structure_of
 from triloop.core.errors import InputError
 from triloop.core.state import State, same_wiring
@@ -21,6 +21,13 @@ _NAMES_IN_0_1 = {"transition_model": "imprint", "maximum": "contest", "chosen_q"
 """Of the planner. What these parts saved is worked out anew in each step."""
 
 
+def in_present_names(text: str, saved: xr.Dataset) -> str:
+    """A part's name, or a lesion or a stimulus of it, that was saved with this state."""
+    if "parts" in saved.attrs:
+        return text
+    return equations.renamed(text, {old: new for new, old in _NAMES_IN_0_1.items()})
+
+
 def saved_parts(saved: xr.Dataset, circuit: Circuit) -> Parts:
     """Those of the saved circuit, without its task.
 
@@ -29,8 +36,8 @@ def saved_parts(saved: xr.Dataset, circuit: Circuit) -> Parts:
     """
     if "parts" in saved.attrs:
         return dict(json.loads(saved.attrs["parts"]))
-    renamed = {old: new for new, old in _NAMES_IN_0_1.items()}
-    hashes = {renamed.get(k, k): it for k, it in json.loads(saved.attrs["structure"]).items()}
+    hashes = json.loads(saved.attrs["structure"])
+    hashes = {in_present_names(name, saved): it for name, it in hashes.items()}
     found: dict[str, Any] = {name: {} for name in hashes}
     for version in Circuit(circuit.parameters, circuit.build_anatomy), circuit:
         known = version.outline_of_parts()

@@ -36,7 +36,9 @@ class Control:
 
 
 NO_LEARNING = "no-learning"
+"""The name of the control in which no weight changes."""
 NO_LEARNING_CONTROL = {NO_LEARNING: Control("No weight changes.", {"learning": False})}
+"""That control by its name, for a protocol's `controls`."""
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from brian2 import Quantity, have_same_dimensions, second
 
-from triloop.circuits._building import equations as text
+from triloop.circuits import _equations as text
 from triloop.circuits._building.binding import bind_rule, names_in_pathway
 from triloop.circuits._building.blueprint import (
     SILENCED,

@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 import sympy
 
-from triloop.circuits._building import equations as text
+from triloop.circuits import _equations as text
 from triloop.circuits._building.blueprint import Blueprint, statements, zero
 from triloop.circuits.population import Population
 from triloop.core.errors import InputError

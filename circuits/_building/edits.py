@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from triloop.circuits._building import equations
+from triloop.circuits import _equations as equations
 from triloop.circuits._building.assembly import Assembly
 from triloop.circuits.anatomy import Anatomy, Pathway
 from triloop.core.errors import InputError

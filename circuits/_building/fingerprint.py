@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from brian2 import TimedArray
 
-from triloop.circuits._building import equations as text
+from triloop.circuits import _equations as text
 from triloop.circuits._building.assembly import Assembly
 from triloop.circuits.anatomy import Anatomy, Pathway
 from triloop.core.state import Streams

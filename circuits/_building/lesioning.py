@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from brian2 import Quantity
 
-from triloop.circuits._building import equations as text
+from triloop.circuits import _equations as text
 from triloop.circuits._building.blueprint import Blueprint, in_window, require_a_step_within, zero
 from triloop.circuits.anatomy import Anatomy, Pathway, TimedLesion
 from triloop.circuits.population import Population

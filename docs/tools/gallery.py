@@ -25,6 +25,10 @@ RUNS = {
     "oja-cortex": (ROOT / "examples" / "oja_cortex.py", {}),
     "olive-lesion": (ROOT / "examples" / "olive_lesion.py", {"subjects": 2}),
     "granule-model": (ROOT / "examples" / "granule_model.py", {"subjects": 2}),
+    **{
+        name: (ROOT / "examples" / f"{name.replace('-', '_')}.py", {})
+        for name in ("saccade-adaptation", "two-intervals", "reversal-learning")
+    },
 }
 SCRIPTS = ("low-dopamine", "distributional-dopamine")
 DIAGRAMS = {

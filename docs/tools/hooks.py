@@ -1,9 +1,7 @@
 """For MkDocs: the pages and pictures that live outside docs/, and those made from the code."""
 
-import inspect
 import json
 import re
-import textwrap
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -21,12 +19,22 @@ BORROWED = {
     ROOT / "protocols" / "deviations.md": "deviations.md",
     DOCS / "tutorial.ipynb": "tutorial.md",
 }
-PUBLIC = ("triloop", "triloop.circuits", "triloop.plasticity", "triloop.engine")
+PUBLIC = (
+    "triloop",
+    "triloop.experiment",
+    "triloop.tasks.acdc",
+    "triloop.tasks.action",
+    "triloop.tasks.cerebellum",
+    "triloop.circuits",
+    "triloop.plasticity",
+    "triloop.figures.spikes",
+    "triloop.engine",
+)
 RETURNED = (
     "core.result.Result",
-    "core.claims.Claim",
-    "core.protocol.Protocol",
-    "description.Description",
+    "core.sweep_result.SweepResult",
+    "describing.description.Description",
+    "reproducing.report.Report",
 )
 
 
@@ -71,35 +79,10 @@ def _equations(protocol: str) -> str:
 
 
 def _reference() -> list[str]:
-    blocks = []
+    """The directives from which mkdocstrings lists the docstrings."""
+    blocks, listed = [], set()
     for module in map(import_module, PUBLIC):
         blocks.append(f"## {module.__name__}")
-        blocks += [_entry(name, getattr(module, name)) for name in module.__all__]
-    blocks.append("## What those return")
-    for home, _, name in (path.rpartition(".") for path in RETURNED):
-        blocks.append(_entry(name, getattr(import_module(f"triloop.{home}"), name)))
-    return blocks
-
-
-def _entry(name: str, thing: Any, level: str = "###") -> str:
-    if not callable(thing):
-        return f"{level} {name}\n\n`{thing!r}`"
-    parts = [f"{level} {name}"]
-    if inspect.isfunction(thing):
-        own = [
-            it.replace(annotation=it.empty) for it in inspect.signature(thing).parameters.values()
-        ]
-        call = re.sub(r"<function (\w+) at \w+>", r"\1", f"{name}{inspect.Signature(own)}")
-        parts.append(textwrap.indent(textwrap.fill(call, 88, subsequent_indent="    "), "    "))
-    # A dataclass without a docstring has its signature for one.
-    text = inspect.getdoc(thing) or ""
-    parts.append("" if text.startswith(f"{name}(") else text)
-    if inspect.isclass(thing):
-        fields = re.findall(
-            r'^    (\w+): .*\n(?:    """((?s:.*?))""")?', inspect.getsource(thing), re.M
-        )
-        parts.append("\n".join(f"- `{field}` {' '.join(about.split())}" for field, about in fields))
-        for method, function in vars(thing).items():
-            if inspect.isfunction(function) and method[0] != "_":
-                parts.append(_entry(f"{name}.{method}", function, "####"))
-    return "\n\n".join(parts)
+        blocks += [f"::: {module.__name__}.{name}" for name in module.__all__ if name not in listed]
+        listed.update(module.__all__)
+    return [*blocks, "## What those return", *(f"::: triloop.{path}" for path in RETURNED)]

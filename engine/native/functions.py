@@ -5,7 +5,7 @@ import math
 import re
 import textwrap
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 from brian2 import BinomialFunction, TimedArray
@@ -14,10 +14,9 @@ from brian2.devices.cpp_standalone.codeobject import CPPStandaloneCodeObject
 from brian2.utils.stringtools import word_substitute
 
 from triloop.core.state import Array
+from triloop.engine.native.capture import Block
 from triloop.engine.native.ir import USER, Call, Expression, UserFunction
-
-if TYPE_CHECKING:
-    from triloop.engine.native.expressions import Reader
+from triloop.engine.native.symbols import Symbols
 
 Arguments = tuple[Expression, ...]
 _IN_OUR_RUNTIME = ("rand", "randn", "poisson", "clip", "int", "sign", "timestep", "exprel")
@@ -30,7 +29,17 @@ _FLAGS = {
 }
 
 
-def call(reader: "Reader", name: str, args: Arguments) -> Expression:
+class Caller(Protocol):
+    """The reader of the code in which a call stands."""
+
+    runner: Any
+    block: Block
+    symbols: Symbols
+
+    def draw(self, function: str) -> Expression: ...
+
+
+def call(reader: Caller, name: str, args: Arguments) -> Expression:
     function = reader.block.variables.get(name, DEFAULT_FUNCTIONS.get(name))
     if isinstance(function, TimedArray):
         return _timed_array(reader, function, args)
@@ -47,7 +56,7 @@ def _built_in(function: Any) -> str | None:
     return next((k for k, own in DEFAULT_FUNCTIONS.items() if own.pyfunc is function.pyfunc), None)
 
 
-def _timed_array(reader: "Reader", array: Any, args: Arguments) -> Expression:
+def _timed_array(reader: Caller, array: Any, args: Arguments) -> Expression:
     """As in Brian2, a time is rounded to a fraction of the step before its row is looked up."""
     symbols, key = reader.symbols, f"{array.name} of {reader.runner.name}"
     parts = max(2 ** math.ceil(math.log2(8 * array.dt / reader.runner.group.clock.dt_)), 1)
@@ -59,7 +68,7 @@ def _timed_array(reader: "Reader", array: Any, args: Arguments) -> Expression:
     return Call("look up", (table, row, args[1] if args[1:] else 0.0, width))
 
 
-def _binomial(reader: "Reader", function: Any) -> Expression:
+def _binomial(reader: Caller, function: Any) -> Expression:
     """By inversion of a uniform number, unless Brian2 would take the normal approximation. It
     keeps the constants only in the function that it made for NumPy."""
     known = inspect.getclosurevars(function.implementations["numpy"].get_code(None)).nonlocals
@@ -89,7 +98,7 @@ def binomial_table(n: int, p: float) -> tuple[int, Array]:
     return int(counts[0]) if counts.size else 0, padded
 
 
-def _add_user_function(reader: "Reader", name: str, function: Any) -> str:
+def _add_user_function(reader: Caller, name: str, function: Any) -> str:
     """Returns its name in C++. What it depends on is added first."""
     symbols, group = reader.symbols, reader.runner.group
     try:

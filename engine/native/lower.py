@@ -10,8 +10,9 @@ from brian2.core.clocks import DefaultClockProxy
 from triloop.engine.devices import preferring, using
 from triloop.engine.model import Model, Unsupported, explaining_mistakes, whole
 from triloop.engine.native.capture import Block, CapturingDevice
-from triloop.engine.native.expressions import Reader, Symbols
+from triloop.engine.native.expressions import Reader
 from triloop.engine.native.ir import Element, Local, Operation, Program, Statement, Trigger
+from triloop.engine.native.symbols import Symbols
 
 Lowering = Callable[[Any, Reader], list[Operation]]
 

@@ -22,9 +22,9 @@ from triloop.engine import outline
 from triloop.engine.model import Model
 from triloop.engine.native import ir
 from triloop.engine.native.cpp import Source, generate
-from triloop.engine.native.expressions import parameter_array, parameter_key
 from triloop.engine.native.lower import lower
 from triloop.engine.native.optimise import optimise
+from triloop.engine.native.symbols import parameter_array, parameter_key
 from triloop.engine.outline import Outline
 
 _MOST_IN_MEMORY = 16

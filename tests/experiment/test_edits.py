@@ -57,6 +57,13 @@ def test_a_new_part_starts_at_its_initial_values(saved):
     assert "no longer in the circuit: clock." in continued(result, lambda it: it)[1]
 
 
+def test_a_saved_lesion_ends_with_its_part(saved):
+    clock = Population("clock", 1, "n : 1", "n")
+    lesioned = continued(saved, lambda it: it.with_parts(clock).lesion("clock"))[2]
+    weights, notes, _ = continued(lesioned, lambda it: it)
+    assert weights == pytest.approx([5, 6]) and "lesions go on" not in notes
+
+
 def test_weights_outlast_their_rule(saved):
     weights, _, fixed = continued(saved, lambda it: it.with_rule("link", None))
     assert weights == pytest.approx([2, 2])

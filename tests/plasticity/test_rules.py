@@ -91,5 +91,5 @@ def test_relative_rule_scales_by_the_clipped_error(error, exponent):
     ],
 )
 def test_an_unknown_choice_is_refused(misspelt):
-    with pytest.raises(InputError, match="(?i)unknown"):
+    with pytest.raises(InputError, match=r"(?i)unknown"):
         misspelt()

@@ -7,6 +7,7 @@ from typing import Any
 
 from triloop.core.errors import InputError
 from triloop.core.result import Result
+from triloop.experiment.continuing import in_present_names
 from triloop.experiment.protocol import Protocol
 from triloop.running.interventions import Interventions
 
@@ -44,7 +45,7 @@ class Inheritance:
                 values, then = values | then, {}
             later.append(replace(change, then=then))
         lesions = json.loads(attrs.get("lesions_by_source", "null")) or {
-            "": json.loads(attrs["lesions"])
+            "": json.loads(in_present_names(attrs["lesions"], earlier.state))
         }
         given_again = {*asked.lesions, *asked.stimuli}
         ended = [it for it in json.loads(attrs.get("for_one_run", "[]")) if it not in given_again]
@@ -53,15 +54,20 @@ class Inheritance:
         ]
         return cls(values, tuple(filter(None, later)), lesions, tuple(notes))
 
-    def lesions_kept(self, given: Lesions) -> Lesions:
-        """A lesion that is given again, from the same source, takes the saved one's place."""
+    def lesions_kept(self, given: Lesions, parts: Collection[str]) -> Lesions:
+        """A lesion that is given again, from the same source, takes the saved one's place. That
+        of a part which is no longer among the `parts` ends with it."""
 
         def is_given(source: str, part: str) -> bool:
             # A result of triloop 0.1.0 does not name the source.
             return any(part in given[it] for it in given if source in (it, ""))
 
         return {
-            source: {part: share for part, share in lost.items() if not is_given(source, part)}
+            source: {
+                part: share
+                for part, share in lost.items()
+                if part in parts and not is_given(source, part)
+            }
             for source, lost in self.lesions.items()
         }
 
@@ -69,7 +75,7 @@ class Inheritance:
 def _saved_changes(earlier: Result) -> list[Interventions]:
     return [
         Interventions.of(it["lesions"], it["stimuli"], it["then"], it["from_trial"])
-        for it in json.loads(earlier.data.attrs.get("later", "[]"))
+        for it in json.loads(in_present_names(earlier.data.attrs.get("later", "[]"), earlier.state))
     ]
 
 

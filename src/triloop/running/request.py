@@ -83,7 +83,7 @@ def resolve(
         OPTION: {} if asked.from_trial else asked.lasting_lesions,
     }
     effects.require_values_to_act(protocol, bare, circuit, defaults, overrides, chosen, earlier)
-    kept = inherited.lesions_kept(lesions)
+    kept = inherited.lesions_kept(lesions, circuit.anatomy.parts)
     for lost in kept.values():
         for part, share in lost.items():
             circuit = circuit.lesion(part, share)

@@ -8,7 +8,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from triloop.catalog import get_protocol, list_protocols
-from triloop.circuits._building import equations
+from triloop.circuits import _equations as equations
 from triloop.core.errors import InputError, require_known
 from triloop.core.paths import user_path
 from triloop.running.request import resolve
