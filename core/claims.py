@@ -6,7 +6,9 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
+
+from triloop.core.errors import InputError
 
 CONFIDENCE = 0.95
 
@@ -32,6 +34,16 @@ class Evidence:
     holds: bool
 
 
+def _by_subject(values: ArrayLike) -> NDArray[Any]:
+    """Trials or times that counted as subjects would make an interval far too narrow."""
+    sizes = getattr(values, "sizes", {})
+    if others := [str(dim) for dim, size in sizes.items() if dim != "subject" and size > 1]:
+        raise InputError(
+            f"Evidence is one value for each subject, but these also vary by {', '.join(others)}."
+        )
+    return np.ravel(values)
+
+
 def mean_within(values: ArrayLike, low: float = -math.inf, high: float = math.inf) -> Evidence:
     """Test whether the mean over subjects lies between two bounds. The interval is Student's.
 
@@ -45,7 +57,7 @@ def mean_within(values: ArrayLike, low: float = -math.inf, high: float = math.in
     # scipy.stats has the same quantiles, but its import would add 0.4 s to every command.
     from scipy.special import stdtrit
 
-    values = np.ravel(values).astype(float)
+    values = _by_subject(values).astype(float)
     n = values.size
     if not n or not np.isfinite(values).all():
         return Evidence(None, None, n, False)
@@ -70,7 +82,8 @@ def share_at_least(successes: ArrayLike, share: float, published: float = 0) -> 
     """
     from scipy.special import betaincinv
 
-    n, k = np.size(successes), int(np.count_nonzero(successes))
+    successes = _by_subject(successes)
+    n, k = successes.size, int(np.count_nonzero(successes))
     if not n:
         return Evidence(None, None, 0, False)
     tail = (1 - CONFIDENCE) / 2

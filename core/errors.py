@@ -1,7 +1,9 @@
 """The two ways in which a request fails."""
 
 import difflib
+import traceback
 from collections.abc import Collection
+from pathlib import Path
 
 
 class TriloopError(Exception):
@@ -53,12 +55,23 @@ def require_known(kind: str, name: object, known: Collection[str]) -> None:
     InputError
         If `name` is not in `known`.
     """
-    if isinstance(name, str) and name in known:
-        return
+    if not (isinstance(name, str) and name in known):
+        raise InputError(about_unknown(kind, name, known))
+
+
+def about_unknown(kind: str, name: object, known: Collection[str]) -> str:
     by_lower_case = {choice.lower(): choice for choice in known}
     close = difflib.get_close_matches(str(name).lower(), by_lower_case, n=1)
     if close:
         hint = f"Did you mean {by_lower_case[close[0]]!r}?"
     else:
         hint = f"Choose from: {', '.join(known)}." if known else "There are none."
-    raise InputError(f"Unknown {kind} {name!r}. {hint}")
+    return f"Unknown {kind} {name!r}. {hint}"
+
+
+def with_its_line(error: Exception) -> str:
+    """An error in a user's function, with the last line of theirs that it passed through."""
+    libraries = ("site-packages", str(Path(__file__).parents[1] / "core"))
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [it for it in frames if not any(folder in it.filename for folder in libraries)]
+    return f"{type(error).__name__}: {error}\n{''.join(traceback.format_list(own[-1:]))}"

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Optional, Self, TypeAlias, Typ
 from brian2 import Quantity
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model, field_validator
 
-from triloop.core.errors import InputError, require_known
+from triloop.core.errors import InputError, about_unknown, require_known
 from triloop.core.units import kind_of
 
 OURS = "this project"
@@ -78,6 +78,13 @@ class Parameters(BaseModel):
             super().__init__(**values)
         except ValidationError as error:
             raise InputError(_first_problem(error)) from None
+
+    if not TYPE_CHECKING:  # A type checker would then take any name for a parameter.
+
+        def __getattr__(self, name: str) -> Any:
+            if name.startswith("_"):
+                return super().__getattr__(name)
+            raise AttributeError(about_unknown("parameter", name, type(self).model_fields))
 
     @classmethod
     def read_files(cls, values: dict[str, Any]) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 import io
 import json
 import os
-import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,7 +12,7 @@ import pandas as pd
 import xarray as xr
 
 from triloop.core.claims import Claim
-from triloop.core.errors import InputError, SimulationError
+from triloop.core.errors import InputError, SimulationError, with_its_line
 from triloop.core.folder import DATA_FILE, FILES, amending, list_files, saved_as, staged
 from triloop.core.paths import user_path
 from triloop.core.spikes import SpikeTable, to_neo
@@ -132,11 +131,9 @@ class Result:
                     raise InputError(f"The experiment's data cannot be saved: {error}") from error
             (stage / DATA_FILE).write_bytes(image.getbuffer())
         if failure:
-            frames = traceback.extract_tb(failure.__traceback__)
-            own = [it for it in frames if "site-packages" not in it.filename]
             raise SimulationError(
-                f"The result is saved in {path}, but its figure failed: {failure!r}\n"
-                f"{''.join(traceback.format_list(own[-1:]))}Mend that, and use triloop figure."
+                f"The result is saved in {path}, but its figure failed: {with_its_line(failure)}"
+                "Mend that, and use triloop figure."
             ) from failure
         return path
 

@@ -86,6 +86,8 @@ class SpikeTable:
         kept = np.ones(len(self.records), bool)
         for column, values in selection.items():
             require_known("label", column, [*self.records.columns, "cell"])
+            for label in (it for it in np.ravel(values).tolist() if isinstance(it, str)):
+                require_known(column, label, list(map(str, self.records[column].unique())))
             kept &= np.isin(self.records[column], values)
         if not (kept.any() and cells.size):
             raise InputError("No recorded trial or cell fits that choice.")

@@ -368,7 +368,11 @@ class Cohort(Generic[P]):
     def _treatments(self, dim: str, given: Any) -> dict[Any, Treatment]:
         values, parameters = as_list(given), self._groups[0].base.parameters
         if dim in type(parameters).model_fields:
-            labels = [parameters.replace(**{dim: it}).as_json()[dim] for it in values]
+            versions = [parameters.replace(**{dim: it}) for it in values]
+            unused = [it.resolved().unused(continued=False).get(dim) for it in versions]
+            if len(values) > 1 and all(unused):
+                raise InputError(f"{dim} has no effect {unused[0]}.")
+            labels = [it.as_json()[dim] for it in versions]
             pairs = zip(labels, values, strict=True)
             found = {
                 it if isinstance(it, numbers.Real) else str(it): {dim: value} for it, value in pairs

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
 from brian2 import Quantity
 
 from triloop.circuits import Circuit
 from triloop.core.errors import InputError, require_known
+from triloop.core.parameters import P
 from triloop.core.state import Array, State, Streams
 from triloop.experiment.continuing import carried_over, require_to_fit
 from triloop.experiment.session import Change, Renewal, Session, constant_parameters
@@ -20,7 +21,7 @@ Treatment: TypeAlias = Change | Mapping[str, Any] | None
 
 
 @dataclass(frozen=True)
-class Subject:
+class Subject(Generic[P]):
     """One network, as a function that makes its schedule or its values sees it.
 
     Attributes
@@ -35,7 +36,7 @@ class Subject:
 
     number: int
     labels: Mapping[str, Any]
-    parameters: Any = field(repr=False)
+    parameters: P = field(repr=False)
     _state: State = field(repr=False)
     _session: Session = field(repr=False)
 

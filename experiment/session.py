@@ -111,9 +111,15 @@ class Session:
         return grown
 
     def runner(self, circuit: Circuit) -> Runner:
-        _, needs, runner = self._needs[id(circuit)]
+        _, needs, runner = self._needs.get(id(circuit), (circuit, Needs(), None))
         if runner is None:
-            runner = Runner(needs.met_in(circuit), self.wiring_seed, self.recorder, self._simulator)
+            how = self.wiring_seed, self.recorder, self._simulator
+            try:
+                runner = Runner(needs.met_in(circuit), *how)
+            except InputError:
+                # Every group may have asked for the misspelt port, and a corrected trial must run.
+                self._needs = {key: it for key, it in self._needs.items() if it[2]}
+                raise
             self._needs[id(circuit)] = circuit, needs, runner
             self._runners.append(runner)
         return runner

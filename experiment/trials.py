@@ -46,7 +46,7 @@ class Pulse:
     start : Quantity, optional
         On the time axis of the trial's window. The default is time zero.
     duration : Quantity, optional
-        By default, the pulse lasts to the end of the trial.
+        The pulse ends with its trial at the latest, and by default it lasts until then.
     """
 
     target: str
@@ -124,6 +124,8 @@ class Trial:
         for stimulus in stimuli:
             if not isinstance(stimulus, Pulse | Stream):
                 raise InputError(f"A stimulus is a Pulse or a Stream, got {stimulus!r:.80}.")
+        if np.asarray(_unwrapped(learning)).dtype.kind not in "biuf":
+            raise InputError(f"learning is True, False or a number, got {learning!r:.80}.")
         self.kind, self.learning, self.set, self.ends = kind, learning, dict(set or {}), ends
         self.pulses = [it for it in stimuli if isinstance(it, Pulse)]
         self.streams = [it for it in stimuli if isinstance(it, Stream)]

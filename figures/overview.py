@@ -1,6 +1,7 @@
 """The figure of a protocol that has none of its own: a panel for each variable."""
 
 import math
+import textwrap
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -23,7 +24,7 @@ from triloop.figures.style import (
     with_unit,
 )
 
-MOST_PANELS, MOST_LINES, MOST_BINS = 12, 8, 100
+MOST_PANELS, MOST_LINES, FEW_LINES, MOST_BINS = 12, 8, 4, 100
 Panel = Callable[[Axes], object]
 
 
@@ -37,6 +38,7 @@ def draw(data: xr.Dataset) -> Figure:
     all_axes = [figure.add_subplot(rows, columns, k + 1) for k in range(len(shown))]
     for panel, axes in zip(shown, all_axes, strict=True):
         panel(axes)
+        axes.set_title(textwrap.fill(axes.get_title("left"), 84 // columns))
     subjects, left_out = data.sizes.get("subject", 1), len(panels) - len(shown)
     title = f"{data.attrs.get('protocol', '')}: mean over subjects (n = {subjects})"
     figure.suptitle(
@@ -80,18 +82,22 @@ def _panels_of(values: xr.DataArray) -> Iterator[Panel]:
     title = plain(f"{values.name}, mean over {', '.join(units)}" if units else str(values.name))
     if len(axes) == 1:
         yield partial(_lines, values=_mean(values, ["subject", *units]), x=axes[0], title=title)
-    elif "kind" in values.coords and "time" in axes:
-        yield partial(
-            _lines,
-            values=_last_of_each_kind(values, units),
-            x="time",
-            title=f"{title}, last trials",
-        )
-    if len(axes) == 2:
-        mean = _mean(values, ["subject", *units])
-        first = mean.isel(dict.fromkeys(groups, 0))
-        about = plain("".join(f", {first[dim].item()}" for dim in groups))
-        yield partial(_image, values=first.transpose(*axes), title=title + about)
+        return
+    if "kind" in values.coords and "time" in axes:
+        last = _last_of_each_kind(values, units)
+        is_crowded = last.size > FEW_LINES * last.sizes["time"]
+        for about, own in _by_group(last, groups if is_crowded else []):
+            yield partial(_lines, values=own, x="time", title=f"{title}{about}, last trials")
+    by_group = list(_by_group(_mean(values, ["subject", *units]), groups))
+    for about, own in by_group if len(by_group) <= 2 else by_group[:1]:
+        yield partial(_image, values=own.transpose(*axes), title=title + about)
+
+
+def _by_group(values: xr.DataArray, groups: list[str]) -> Iterator[tuple[str, xr.DataArray]]:
+    """Each group's values, with the end of its panel's title."""
+    for place in np.ndindex(*(values.sizes[dim] for dim in groups)):
+        own = values.isel(dict(zip(groups, place, strict=True)))
+        yield plain("".join(f", {own[dim].item()}" for dim in groups)), own
 
 
 def _mean(values: xr.DataArray, dims: list[str]) -> xr.DataArray:
@@ -114,18 +120,16 @@ def _last_of_each_kind(values: xr.DataArray, units: list[str]) -> xr.DataArray:
 
 
 def _lines(axes: Axes, values: xr.DataArray, x: str, title: str) -> None:
-    others = [dim for dim in values.dims if dim != x]
-    series = {
-        ", ".join(str(values[dim].values[k]) for dim, k in zip(others, place, strict=True)): line
-        for place in np.ndindex(*(values.sizes[dim] for dim in others))
-        if (line := values.isel(dict(zip(others, place, strict=True)))).notnull().any()
-    }
+    others = [str(dim) for dim in values.dims if dim != x]
+    series = dict(_by_group(values, others))
     style = "o-" if values.sizes[x] < 20 else "-"
     for (label, line), colour in zip(series.items(), series_colours(len(series)), strict=True):
-        axes.plot(values[x], line, style, color=colour, label=plain(label))
+        # A kind that a group lacks keeps its colour in the other groups' panels.
+        if line.notnull().any():
+            axes.plot(values[x], line, style, color=colour, label=label.removeprefix(", "))
     axes.set(title=title, xlabel=with_unit(x, values[x]), ylabel=values.attrs.get("units", ""))
-    if len(series) > 1:
-        axes.legend()
+    if len(series) > 1 and axes.lines:
+        axes.legend(fontsize="small", handlelength=1)
     if x == "trial":
         whole_numbers(axes.xaxis)
         _mark_phases(axes, values)

@@ -11,6 +11,8 @@ from triloop.figures.style import plain, whole_numbers
 
 __all__ = ["histogram", "raster"]
 _MOST_DRAWN_AS_VECTORS = 5000
+_FEW = 1000
+"""So few ticks can be taller than their rows, and need to be in order to be seen."""
 
 
 def raster(axes: Axes, data: xr.Dataset, part: str, **selection: Any) -> Axes:
@@ -45,8 +47,12 @@ def raster(axes: Axes, data: xr.Dataset, part: str, **selection: Any) -> Axes:
         rows = first + table.record + (place + 0.5) / cells.size - 0.5
         label = "Trial" if in_a_row else "Trial, of those chosen"
     lines = count * (cells.size if len(records) > 1 else 1)
-    height = float(np.clip(100 / lines, 0.6, 6))
-    looks: dict[str, Any] = {"color": "k", "ms": height, "mew": 0.4 if lines > 50 else 0.7}
+    height = float(np.clip(100 / lines, 0.6 if rows.size > _FEW else 2.5, 6))
+    looks: dict[str, Any] = {
+        "color": "k",
+        "ms": height,
+        "mew": 0.4 if lines > 50 and rows.size > _FEW else 0.7,
+    }
     axes.plot(table.time, rows, "|", rasterized=rows.size > _MOST_DRAWN_AS_VECTORS, **looks)
     axes.set(title=plain(part), xlabel="Time (ms)", ylabel=label)
     axes.set(

@@ -10,6 +10,8 @@ import triloop
 from triloop import InputError
 from triloop.plasticity import Rule
 
+pytestmark = pytest.mark.slow
+
 # For each family: a population, a pathway, a constant with a new value, and a window.
 ACDC = "go", "go_action", {"tau_go": "800ms"}, "50ms:400ms"
 STRIATUM = "critic", "reward_dopamine", {"learning_rate": 0.3}, "500ms:2s"

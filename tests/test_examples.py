@@ -9,6 +9,8 @@ from claims import failing
 
 import triloop
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = Path(__file__).parent.parent / "examples"
 
 

@@ -13,7 +13,7 @@ import triloop
 from triloop import InputError
 
 SMALL = {"targets": "100ms,200ms", "subjects": 1}
-OLD_RESULT = Path(__file__).parent / "data" / "format-1.nc"
+OLD_RESULT = Path(__file__).parent / "data" / "format-1" / "acdc-learn.nc"
 
 
 def contents(folder):

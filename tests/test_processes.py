@@ -11,6 +11,8 @@ from commands import start
 
 from triloop.engine.compiler import find_compiler
 
+pytestmark = pytest.mark.slow
+
 SMALL = ("run", "acdc-learn", "--set", "targets=100ms", "--subjects", "1")
 ENDLESS = ("run", "acdc-learn", "--preset", "paper", "--set", "trials=300000", "--subjects", "3")
 

@@ -17,6 +17,8 @@ from xarray.testing import assert_equal
 import triloop
 from triloop import InputError
 
+pytestmark = pytest.mark.slow
+
 VARY = {"targets": "[200ms,450ms],[300ms,400ms,900ms]", "tau_action": [2, 3, 4] * ms}
 MINE = """
 import os, pathlib, time, triloop

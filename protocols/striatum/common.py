@@ -67,11 +67,10 @@ def impulse(p: PavlovParameters, target: str, size: Any, time: Quantity) -> Puls
     return Pulse(target, size, time, p.td_step)
 
 
-def learning_of(subject: Subject) -> float:
+def learning_of(subject: Subject[PavlovParameters]) -> float:
     """The factor by which a subject's rate of learning differs from the mean."""
-    return subject.random("aptitude", renewed="never").lognormal(
-        0, subject.parameters.subject_spread
-    )
+    rng = subject.random("aptitude", renewed="never")
+    return rng.lognormal(0, subject.parameters.subject_spread)
 
 
 def mid_step_times(p: PavlovParameters, recording: xr.DataArray) -> Array:

@@ -112,6 +112,11 @@ class World:
             (it.states, it.actions, it.state.size, np.shape(it.features))  # type: ignore[arg-type]
             for it in (self.task, task)
         )
+        if not np.array_equal(task.cells, self.task.cells):  # type: ignore[arg-type]
+            raise InputError(
+                "Both mazes need the same walls, as the other cells are numbered in order. Draw a "
+                "cell that opens or closes as a door, B, and give one of them doors_shut=True."
+            )
         if own != other:
             raise InputError("Both tasks need as many states, actions, transitions and features.")
         if task.features is None or np.array_equal(task.features, self.task.features):  # type: ignore[arg-type]

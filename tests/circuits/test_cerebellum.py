@@ -105,6 +105,7 @@ def test_an_error_teaches_only_its_own_microzone():
 
 
 @pytest.mark.parametrize("preset", ["spiking", "rate"])
+@pytest.mark.slow
 def test_native_agrees_with_brian2(preset):
     sizes = {"granule_cells": 200, "purkinje_cells": 2, "golgi_cells": 10, "interneurons": 8}
     # The engines draw different noise, so the olive is told when to fire.

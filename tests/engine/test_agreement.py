@@ -122,6 +122,7 @@ def test_agrees_with_numpy(seed):
     assert_agrees(seed, [tuple(map(str, choice)) for choice in choices], "numpy")
 
 
+@pytest.mark.slow
 def test_agrees_with_standalone():
     terms, updates = list(TERMS), list(UPDATES)
     choices = [(terms[0], updates[1], "implicit"), (terms[3], updates[-1], "shuffled")]

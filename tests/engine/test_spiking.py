@@ -80,6 +80,7 @@ def phase(trials):
 
 
 @pytest.mark.parametrize(("engine", "seed"), [("numpy", 0), ("numpy", 1), ("standalone", 2)])
+@pytest.mark.slow
 def test_spikes_and_weights_agree(engine, seed):
     build, state = network(seed)
     ours, theirs = (Simulator(build, name).run([state], phase(4))[0] for name in ("native", engine))

@@ -60,6 +60,7 @@ def script(between=lambda *_: None, tau="(7*ms)", **rule):
 
 
 @pytest.mark.parametrize("name", RULES)
+@pytest.mark.slow
 def test_a_rule_gives_brians_values(name, by_neuron):
     rule, is_shared = RULES[name]
     assert_agrees(lambda: script(**rule))

@@ -6,6 +6,7 @@ from brian2 import Hz, ms, mV
 from toy import TOY
 
 from triloop import InputError
+from triloop.circuits import actor_critic, striatum
 from triloop.engine import ENGINES
 from triloop.experiment import (
     ByTrial,
@@ -19,8 +20,10 @@ from triloop.experiment import (
     Trace,
     Trial,
     lesion,
+    mean_within,
     side_by_side,
 )
+from triloop.tasks.action import World, grid
 
 TOTAL = {"total": Final("sum.total")}
 PLAIN = Trial("plain", duration=10 * ms)
@@ -181,3 +184,33 @@ def test_spike_times_rates_and_counts_agree_on_every_engine(engine):
 def test_a_mistake_is_named(naive, mistake, message):
     with pytest.raises(InputError, match=message):
         mistake(naive)
+
+
+@pytest.mark.parametrize("misspelt", [Pulse("summ", 1), Stream("sum.stimulos", [1.0])])
+def test_a_refused_trial_leaves_the_cohort_usable(naive, misspelt):
+    groups = naive.split(rate=[1, 2])
+    with pytest.raises(InputError, match="Did you mean"):
+        groups.run(Trial("typo", misspelt, duration=10 * ms))
+    assert np.all(groups.run(LESSON, TOTAL)["total"] == 10)
+
+
+def test_mistakes_that_would_otherwise_go_unseen(naive):
+    with pytest.raises(InputError, match="learning is True, False or a number"):
+        Trial("probe", duration=10 * ms, learning="False")
+    with pytest.raises(AttributeError, match="Did you mean 'rate'"):
+        naive.run(LESSON * naive.parameters.raet)
+    with pytest.raises(InputError, match="critic_cells has no effect"):
+        Cohort.of(striatum("rate")).split(critic_cells=[10, 20])
+    with pytest.raises(InputError, match="also vary by trial"):
+        mean_within(naive.run(LESSON * 2, TOTAL)["total"])
+
+
+def test_a_maze_cannot_be_swapped_for_one_with_other_walls():
+    maze = grid("#S./..G")
+    world = World(maze, actor_critic(features=maze.states, actions=4).resolved)
+    with pytest.raises(InputError, match="same walls"):
+        world.episode("detour", grid(".S./#.G"))
+
+
+def test_the_variables_of_a_part_are_listed(naive):
+    assert {"sum.total", "sum.stimulus"} <= set(naive.circuit.variables("sum"))

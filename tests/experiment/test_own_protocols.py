@@ -122,3 +122,14 @@ def test_a_new_file_is_short_and_its_claim_holds_but_not_under_its_control(circu
     assert [claim.holds for claim in result.claims] == [True]
     result.figure().draw_without_rendering()
     assert failing(triloop.run(tmp_path / "mine.py", control="no-learning", subjects=2))
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "message"),
+    [("data.w[", "data.ww[", "data.ww"), ('"no-learning"', '"nolearning"', "Unknown control")],
+)
+def test_a_mistake_in_the_claims_loses_no_data(file, tmp_path, right, wrong, message):
+    file.write_text(FILE.replace(right, wrong))
+    with pytest.raises(SimulationError, match=f"(?s)its claims failed.*{message}"):
+        triloop.run(file, out=tmp_path / "out")
+    assert triloop.load(tmp_path / "out").data.w[0, 0, -1] == pytest.approx(3)

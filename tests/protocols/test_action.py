@@ -130,6 +130,7 @@ def test_the_engines_agree_on_a_forced_path():
         ("latent-learning", {"subjects": 6}),
     ],
 )
+@pytest.mark.slow
 def test_claims(name, options):
     options = {"seed": 511, **options}
     assert_holds_and_fails_under_controls(triloop.run(name, **options), name, **options)
@@ -139,6 +140,7 @@ def test_claims(name, options):
     ("preset", "task"),
     [("rate", "bandit"), ("rate", "random"), ("spiking", "bandit"), ("spiking", "grid")],
 )
+@pytest.mark.slow
 def test_other_tasks_and_spiking_cells(preset, task):
     result = triloop.run("actor-critic", preset=preset, task=task, seed=512, subjects=3)
     assert result.claims[0].holds

@@ -8,6 +8,8 @@ import triloop
 from triloop.core.errors import InputError
 from triloop.protocols.cerebellum.granule_expansion import dimension
 
+pytestmark = pytest.mark.slow
+
 SMALL = {"granule_cells": 2000}
 
 

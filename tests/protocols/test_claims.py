@@ -7,6 +7,8 @@ from claims import assert_holds_and_fails_under_controls, failing
 import triloop
 from triloop.catalog import VARIANTS
 
+pytestmark = pytest.mark.slow
+
 NAMES = [name for name, presets in VARIANTS.items() if "paper" in presets]
 TRAIN_THEIR_OWN = {"acdc-learn", "acdc-song", "acdc-variability"}
 

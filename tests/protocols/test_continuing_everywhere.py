@@ -10,6 +10,8 @@ from xarray.testing import assert_equal
 import triloop
 from triloop import InputError
 
+pytestmark = pytest.mark.slow
+
 ONE_COURSE = """acdc-learn acdc-dopamine three-loops dopamine-conditioning dopamine-window
 distal-reward actor-critic devaluation two-step granule-expansion pursuit delta-rule xor
 feedback-alignment temporal-credit compare-learners"""

@@ -15,6 +15,7 @@ SMALL = {"no-recurrence": {"trials": 1}, "unit-gain": {"trials": 1}}
 @pytest.mark.parametrize(
     "name", ["delta-rule", "xor", "feedback-alignment", "temporal-credit", "compare-learners"]
 )
+@pytest.mark.slow
 def test_claims_hold_and_fail_under_their_controls(name):
     result = triloop.run(name, seed=507)
     assert_holds_and_fails_under_controls(

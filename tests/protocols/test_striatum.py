@@ -111,6 +111,7 @@ def test_bad_designs_are_named(design, message):
     ("name", "options"),
     [("distal-reward", {}), ("conditioning", {"preset": "spiking", "design": {"g": {"p": "A+"}}})],
 )
+@pytest.mark.slow
 def test_continuing_a_spiking_run_gives_what_one_would_have(name, options, tmp_path):
     triloop.run(name, trials=2, subjects=1, out=tmp_path, **options)
     continued = triloop.run(name, from_=tmp_path, trials=1)
@@ -126,6 +127,7 @@ def test_the_critic_is_the_same_on_the_numpy_engine():
     xr.testing.assert_allclose(ours.state, theirs.state, atol=1e-9)
 
 
+@pytest.mark.slow
 def test_under_frozen_input_the_network_spikes_as_on_stock_brian2():
     network = resolve(triloop.get_protocol("distal-reward"), {"thalamic": 0}).circuit
     circuit = with_rewarder(network).stimulate("cortex", 0.0, name="frozen")

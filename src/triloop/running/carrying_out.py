@@ -10,7 +10,7 @@ import xarray as xr
 from triloop import figures
 from triloop.catalog import remembered
 from triloop.core.claims import Claim
-from triloop.core.errors import InputError
+from triloop.core.errors import InputError, require_known
 from triloop.core.progress import Progress, no_progress
 from triloop.core.result import FORMAT_VERSION, Result
 from triloop.experiment import Protocol
@@ -24,6 +24,7 @@ from triloop.running.request import Request
 def carry_out(
     order: Order, request: Request, progress: Progress = no_progress, with_state: bool = True
 ) -> Result:
+    """The result as yet without its claims."""
     protocol, circuit = order.protocol, request.circuit
     recorder = Recorder(order.record, order.record_spikes, order.record_trials)
     how = order.engine, order.jobs, progress, order.earlier, _repeats_experiment(order), recorder
@@ -49,7 +50,6 @@ def carry_out(
     )
     if protocol.file and not data.attrs["figure"]:
         data.attrs["figure_key"] = remembered(protocol.file)
-    claims = _judged(protocol, data, set(request.changed))
     if recorder.trials:
         recorder.require_found(session.to_save.circuit)
         recorded = recorder.dataset(session.to_save.states, session.furthest_trial)
@@ -57,7 +57,23 @@ def carry_out(
             raise InputError(f"The protocol already records {name}.")
         data = data.merge(recorded, combine_attrs="override")
     state = session.snapshot() if with_state else xr.Dataset()
-    return Result(data, claims, state, protocol.figure or figures.by_name(figures.OVERVIEW))
+    return Result(data, [], state, protocol.figure or figures.by_name(figures.OVERVIEW))
+
+
+def judged(result: Result, protocol: Protocol) -> Result:
+    claims = protocol.claims(result.data) if protocol.claims else []
+    if not (isinstance(claims, list | tuple) and all(isinstance(it, Claim) for it in claims)):
+        raise InputError(f"A protocol's claims must be a list of Claim, got {claims!r:.80}.")
+    if len({claim.name for claim in claims}) < len(claims):
+        raise InputError("Two of the protocol's claims have the same name.")
+    for control in {claim.control for claim in claims if claim.control}:
+        require_known("control", control, protocol.controls)
+    changed = set(result.changed)
+    verdicts = [
+        it if it.tolerates is None or changed <= set(it.tolerates) else replace(it, holds=None)
+        for it in claims
+    ]
+    return replace(result, claims=verdicts)
 
 
 @cache
@@ -76,20 +92,6 @@ def _by_subject(data: object, subjects: int) -> xr.Dataset:
     if "subject" not in data.coords:
         data = data.assign_coords(subject=range(data.sizes.get("subject", subjects)))
     return data.transpose("subject", ...)
-
-
-def _judged(protocol: Protocol, data: xr.Dataset, changed: set[str]) -> list[Claim]:
-    claims = protocol.claims(data) if protocol.claims else []
-    if not (isinstance(claims, list | tuple) and all(isinstance(it, Claim) for it in claims)):
-        raise InputError(f"A protocol's claims must be a list of Claim, got {claims!r:.80}.")
-    if len({claim.name for claim in claims}) < len(claims):
-        raise InputError("Two of the protocol's claims have the same name.")
-    return [
-        claim
-        if claim.tolerates is None or changed <= set(claim.tolerates)
-        else replace(claim, holds=None)
-        for claim in claims
-    ]
 
 
 def _repeats_experiment(order: Order) -> bool:

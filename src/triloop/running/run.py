@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from triloop.core.errors import InputError
+from triloop.core.errors import InputError, SimulationError, with_its_line
 from triloop.core.folder import require_usable
 from triloop.core.garbage import collecting_rarely
 from triloop.core.limits import explaining_lack_of_memory
@@ -13,7 +13,7 @@ from triloop.core.result import Result
 from triloop.experiment import Protocol
 from triloop.loading import with_writers
 from triloop.options import with_options
-from triloop.running.carrying_out import carry_out
+from triloop.running.carrying_out import carry_out, judged
 from triloop.running.order import Order, require_truths
 
 
@@ -65,6 +65,16 @@ def run(
     if out is not None:
         require_usable(user_path(out, "out"), order.overwrite)
     result = with_writers(carry_out(order, request, progress), animate)
+    try:
+        result = judged(result, order.protocol)
+    except Exception as error:
+        # A mistake in a user's claims must not cost them the simulation.
+        if out is None:
+            raise
+        path = result.save(out, order.overwrite)
+        raise SimulationError(
+            f"The result is saved in {path}, but its claims failed: {with_its_line(error)}".strip()
+        ) from error
     if out is not None:
         progress("saving", None)
         result.save(out, order.overwrite)

@@ -17,7 +17,7 @@ import numpy as np
 import xarray as xr
 
 from triloop.core.errors import DivergenceError, InputError, SimulationError
-from triloop.running.carrying_out import carry_out, versions
+from triloop.running.carrying_out import carry_out, judged, versions
 from triloop.running.order import Order
 from triloop.running.request import Request
 from triloop.sweeping.grid import Grid, Point, order_at, travels
@@ -131,6 +131,7 @@ def _run(plan: Plan, point: Point, stored: str, jobs: int, folder: Path) -> Done
         if digest == stored:
             return Done(point, digest)
         finished = carry_out(replace(order, jobs=jobs), request, with_state=False)
+        finished = judged(finished, order.protocol)
     except (InputError, DivergenceError) as error:
         reason = str(error)
         for key, name in files.items():
