@@ -84,7 +84,7 @@ class Pathway:
     @property
     def has_many_delays(self) -> bool:
         """Whether the delay is drawn or given for each synapse, and not one time for all."""
-        return callable(self.delay) or np.ndim(self.delay) > 0
+        return self.delay is not None and (callable(self.delay) or np.ndim(self.delay) > 0)
 
     @property
     def target_population(self) -> str:

@@ -127,16 +127,29 @@ def prepare(model: Outline, states: Sequence[State], phases: Sequence[Phase]) ->
     """Each job starts as a copy of the last, if it is wired alike, and takes only what differs."""
     jobs: list[Job] = []
     before: dict[str, Any] = {}
+    places: Mapping[str, Any] | None = None
     logs = sum(len(phase.spikes) for phase in phases)
     most_spikes = int(usable_memory()[0] / (_BYTES_OF_A_SPIKE * logs)) if logs else 0
     for state, phase in zip(states, phases, strict=True):
-        given = {**state.values, **phase.set}
+        evolved, given = _given(state, phase, places)
         last = jobs[-1] if jobs else None
-        if last and given.keys() == before.keys() and _wired_alike(state, last.start):
+        is_alike = (evolved is None) == (places is None) and given.keys() == before.keys()
+        if last and is_alike and _wired_alike(state, last.start):
             layout, values = last.layout, last.values.copy()
             fresh = {key: value for key, value in given.items() if value is not before[key]}
+            if evolved is not None:
+                # The variables that change lie first, so one copy takes them all.
+                end = max((end for _, end, _ in layout.changing.values()), default=0)
+                values.buffer[:end] = evolved.buffer[:end]
+                fresh |= {key: value for key, value in phase.set.items() if key in evolved}
         else:
-            (layout, values), fresh = _laid_out(model, state, given), given
+            fresh = _given(state, phase, None)[1]
+            layout, values = _laid_out(model, state, fresh)
+            top = state.values.maps[0] if isinstance(state.values, ChainMap) else None
+            places = (
+                top.places if isinstance(top, Packed) and top.places == layout.changing else None
+            )
+            given = _given(state, phase, places)[1] if places is not None else fresh
         for key, value in fresh.items():
             _fill(values[key], np.ravel(value), key)
         if not jobs or phase.duration is not jobs[-1].phase.duration:
@@ -144,6 +157,19 @@ def prepare(model: Outline, states: Sequence[State], phases: Sequence[Phase]) ->
         jobs.append(_job(model, state, phase, steps, layout, values, most_spikes))
         before = given
     return jobs
+
+
+def _given(
+    state: State, phase: Phase, places: Mapping[str, Any] | None
+) -> tuple[Packed | None, dict[str, Any]]:
+    """What an earlier phase left packed in these very `places`, if any, and all other values."""
+    layers: list[Any] = state.values.maps if isinstance(state.values, ChainMap) else [state.values]
+    if not (isinstance(layers[0], Packed) and layers[0].places is places):
+        return None, {key: it for layer in (*layers[::-1], phase.set) for key, it in layer.items()}
+    rest = {
+        k: it for layer in layers[:0:-1] for k, it in layer.items() if k not in layers[0].places
+    }
+    return layers[0], rest | dict(phase.set)
 
 
 def _wired_alike(one: State, other: State) -> bool:
@@ -161,7 +187,7 @@ def _laid_out(model: Outline, state: State, given: Mapping[str, Any]) -> tuple[L
         require_known("variable", key, sizes)
     # Those that could diverge lie side by side, so that one pass checks them all.
     ordered = sorted(
-        model.variables.items(), key=lambda it: (it[1].constant, it[1].value.dtype.name)
+        model.variables.items(), key=lambda it: (it[1].constant, it[1].value.dtype.str)
     )
     values = Packed.zeros({key: (sizes[key], variable.value.dtype) for key, variable in ordered})
     for key, variable in model.variables.items():

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import Any
 
 import numpy as np
@@ -105,9 +105,9 @@ class Planner:
         if self.like.each_step and self.like.stride * self.outline.dt > stop - start + 1e-12:
             raise InputError(f"every is longer than the trial {first.kind!r:.40}.")
         distinct = list({id(trial): trial for trial in trials}.values())
-        ends = np.cumsum([trial.cycle for trial in distinct])
+        ends = accumulate(trial.cycle for trial in distinct)
         rows = {
-            id(it): np.tile(np.arange(end - it.cycle, end), it.repeats)
+            id(it): np.arange(len(it)) % max(it.cycle, 1) + (end - it.cycle)
             for it, end in zip(distinct, ends, strict=True)
         }
         order = np.concatenate([rows[id(trial)] for trial in trials])
@@ -115,11 +115,13 @@ class Planner:
         def column(name: str, values: list[Any]) -> Array:
             """A row for each trial, or a single row if they are all alike."""
             tables = [_rows(value, it.cycle) for value, it in zip(values, distinct, strict=True)]
-            width = max(table.shape[1] for table in tables)
+            table, width = tables[0], max(table.shape[1] for table in tables)
             if {table.shape[1] for table in tables} - {1, width}:
                 raise InputError(f"The trials give {name} different numbers of values.")
-            table = np.concatenate([np.broadcast_to(it, (len(it), width)) for it in tables])
-            return table[:1] if len(table) and np.all(table == table[0]) else table[order]
+            if len(tables) > 1:
+                table = np.concatenate([np.broadcast_to(it, (len(it), width)) for it in tables])
+            is_uniform = len(table) == 1 or (len(table) and (table == table[0]).all())
+            return table[:1] if is_uniform else table[order]
 
         settings = [self._settings(trial, start, stop) for trial in distinct]
         fixed, vary = {}, {}
@@ -145,8 +147,9 @@ class Planner:
             drive=self._drive(first, stop - start),
             trial_ends=first.ends,
         )
-        kinds = np.broadcast_to(column("kind", [it.kind for it in distinct])[:, 0], order.size)
-        return Block(phase, start, kinds, None if np.all(learning == 1) else 1.0 * learning)
+        kinds = column("kind", [it.kind for it in distinct])[:, 0]
+        kinds = kinds if kinds.size == order.size else np.broadcast_to(kinds, order.size)
+        return Block(phase, start, kinds, None if (learning == 1).all() else 1.0 * learning)
 
     def _settings(self, trial: Trial, start: float, stop: float) -> dict[str, Any]:
         found = dict(trial.set)
@@ -216,5 +219,5 @@ def _rows(value: Any, count: int) -> Array:
     if isinstance(value, ByTrial):
         table = np.asarray(value.values)
         return table.reshape(count, table.size // count if count else 1)
-    row = np.ravel(np.asarray(value))
-    return np.broadcast_to(row, (count, row.size))
+    row = np.asarray(value).reshape(1, -1)
+    return row if count == 1 else np.broadcast_to(row, (count, row.size))

@@ -175,7 +175,7 @@ class Operation:
         """Whether it visits all the elements of its group, with no connectivity."""
         return self.loop in ("elements", "threshold")
 
-    @property
+    @cached_property
     def logs(self) -> list[Element]:
         return [element for element in self.written if element.index in ("logged", "row")]
 
@@ -202,7 +202,7 @@ class Operation:
         """The arrays that say which element of another is meant."""
         return {e.index.array for e in self.elements if isinstance(e.index, Element)}
 
-    @property
+    @cached_property
     def written(self) -> list[Element]:
         targets = (target for target, _ in (*self.once, *self.each))
         return list(dict.fromkeys(t for t in targets if isinstance(t, Element)))
@@ -211,7 +211,7 @@ class Operation:
     def written_arrays(self) -> set[str]:
         return {element.array for element in self.written} | ({self.total} if self.total else set())
 
-    @property
+    @cached_property
     def independent(self) -> bool:
         """Whether the elements can be taken in any order, so also several at once."""
         written = self.written_arrays
@@ -222,7 +222,7 @@ class Operation:
             and all(element.index == "own" for element in self.elements if element.array in written)
         )
 
-    @property
+    @cached_property
     def splits(self) -> bool:
         """Whether threads can each take a range of its elements or, for spikes, of its targets."""
         if any(isinstance(target, Element) for target, _ in self.once):
@@ -254,7 +254,7 @@ class Operation:
         found = {call for _, value in self.each for call in calls(value)}
         return sum(call.name in COSTLY - {"/", "**"} for call in found)
 
-    @property
+    @cached_property
     def is_elementwise(self) -> bool:
         """Whether it needs no connectivity, even if its group is one of synapses."""
         read = {symbol for _, value in self.each for symbol in symbols(value)}
