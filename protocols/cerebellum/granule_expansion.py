@@ -1,5 +1,6 @@
 """Few inputs to each of many granule cells give the richest code that the synapses can buy."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Annotated, Any
 
@@ -24,6 +25,7 @@ from triloop.experiment import (
     Recording,
     Several,
     Stream,
+    Subject,
     Trace,
     Trial,
     TrialCount,
@@ -135,12 +137,11 @@ def _classify(layers: Cohort[ExpansionParameters]) -> Array:
     """By subject: the code's dimension, the error on noisy patterns, and the coding level."""
     p, subjects = layers.parameters, layers.subjects
     halves = np.tile(np.resize([-1.0, 1.0], p.patterns)[:, None], p.purkinje_cells)
-    label, scores = f"{p.granule_inputs} inputs", []
-    # A few subjects at a time, as the recording of all granule cells is large.
-    few = max(1, MOST_RECORDED // (p.patterns * cell_count(p)))
-    for first in range(0, len(subjects), few):
+    label = f"{p.granule_inputs} inputs"
+
+    def classified(some: Sequence[Subject]) -> list[tuple[float, float, float]]:
         lessons, tests, answers = {}, {}, []
-        for subject in subjects[first : first + few]:
+        for subject in some:
             rng = subject.random("patterns")
             patterns = rng.normal(size=(p.patterns, p.mossy_fibres))
             answers.append(rng.permuted(halves, axis=0))
@@ -149,9 +150,13 @@ def _classify(layers: Cohort[ExpansionParameters]) -> Array:
         record = {"code": Trace("granule.activity", dim="cell")}
         taught = layers.sel(list(lessons)).run(each_its_own(lessons), record, label=label)
         errors = _errors(taught.cohort.run(each_its_own(tests), ANSWER, label=label), answers)
-        for code, error in zip(taught.values("code")[:, 0], errors, strict=True):
-            scores.append((dimension(code), error, float((code > 0).mean())))
-    return np.array(scores)
+        pairs = zip(taught.values("code")[:, 0], errors, strict=True)
+        return [(dimension(code), error, float((code > 0).mean())) for code, error in pairs]
+
+    # A few subjects at a time, as the recording of all granule cells is large.
+    few = max(1, MOST_RECORDED // (p.patterns * cell_count(p)))
+    batches = (subjects[first : first + few] for first in range(0, len(subjects), few))
+    return np.array([scores for batch in batches for scores in classified(batch)])
 
 
 def _xor(naive: Cohort[ExpansionParameters]) -> tuple[Array, Cohort[ExpansionParameters]]:
