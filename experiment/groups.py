@@ -98,7 +98,12 @@ class Group:
 
     @cached_property
     def circuit(self) -> Circuit:
-        return reduce(self.session.changed, self.changes, self.base)
+        circuit = reduce(self.session.changed, self.changes, self.base)
+        if len(circuit.anatomy.left_out) > len(self.base.anatomy.left_out):
+            # A group may lack a part, but a change that does not fit the main circuit either is
+            # a mistake, and is refused there.
+            reduce(self.session.changed, self.changes, self.session.circuit)
+        return circuit
 
     @cached_property
     def states(self) -> list[State]:

@@ -40,6 +40,14 @@ class Needs:
         pulses, streams, variables = (tuple(dict.fromkeys(it)) for it in found)
         return Needs(pulses, streams, variables)  # type: ignore[arg-type]
 
+    def require_possible_in(self, circuit: Circuit) -> None:
+        for port, _ in self.pulses:
+            require_known("port", port, circuit.ports)
+        for target in (it for it in self.streams if it not in circuit.ports):
+            require_known("variable", target, circuit.assembly.variables)
+            if not circuit.assembly.is_stored(target):
+                raise InputError(f"{target} follows from other variables, so it takes no stream.")
+
     def met_in(self, circuit: Circuit) -> Circuit:
         for slot in self.pulses:
             circuit = circuit.stimulate(slot[0], 0.0, name=self.name_of(slot))

@@ -107,19 +107,15 @@ class Session:
         """A circuit's needs only grow, so that it is compiled again only for a new one."""
         _, needs, runner = self._needs.get(id(circuit), (circuit, Needs(), None))
         grown = more(needs)
+        if grown != needs:
+            grown.require_possible_in(circuit)
         self._needs[id(circuit)] = circuit, grown, runner if grown == needs else None
         return grown
 
     def runner(self, circuit: Circuit) -> Runner:
-        _, needs, runner = self._needs.get(id(circuit), (circuit, Needs(), None))
+        _, needs, runner = self._needs[id(circuit)]
         if runner is None:
-            how = self.wiring_seed, self.recorder, self._simulator
-            try:
-                runner = Runner(needs.met_in(circuit), *how)
-            except InputError:
-                # Every group may have asked for the misspelt port, and a corrected trial must run.
-                self._needs = {key: it for key, it in self._needs.items() if it[2]}
-                raise
+            runner = Runner(needs.met_in(circuit), self.wiring_seed, self.recorder, self._simulator)
             self._needs[id(circuit)] = circuit, needs, runner
             self._runners.append(runner)
         return runner

@@ -185,29 +185,32 @@ def experiment(naive: Cohort[TwoStepParameters]) -> xr.Dataset:
     }
 
     def play(people: Cohort[TwoStepParameters], has_practised: bool = False) -> Recording:
-        people = people if has_practised else people.run(practice).cohort
-        return people.run(each_its_own(games), record)
+        schedules = games if has_practised else [practice + game for game in games]
+        return people.run(each_its_own(schedules), record)
+
+    def in_games(values: Array) -> Array:
+        return values[:, -p.trials :]
 
     def observed(recording: Recording) -> dict[str, Array]:
-        first, then = (recording.values("choice")[..., k].astype(np.int8) for k in (0, 1))
-        reached = recording.values("place")[..., 1].astype(np.int8) - 1
+        first, then = (in_games(recording.values("choice"))[..., k].astype(np.int8) for k in (0, 1))
+        reached = in_games(recording.values("place"))[..., 1].astype(np.int8) - 1
         return {
             "choice": first,
             "common": (reached == first).astype(np.int8),
             "second_state": reached,
             "second_choice": then,
-            "reward": recording.values("reward").astype(np.int8),
+            "reward": in_games(recording.values("reward")).astype(np.int8),
         }
 
     hybrid = play(hybrids, has_practised=done > 0)
     hybrid.cohort.keep("the hybrid")
-    played, signal = observed(hybrid), hybrid.values("dopamine")[..., 1]
+    played, signal = observed(hybrid), in_games(hybrid.values("dopamine"))[..., 1]
     others = (hybrids.variant(name, **changes) for name, changes in list(LEARNERS.items())[1:])
     learners = [played, *(observed(play(people)) for people in others)]
     stays, terms = zip(*map(stay_analysis.stays, learners), strict=True)
-    rates = {name: hybrid.parameter(name).values for name in stay_analysis.RATES}
+    rates = {name: in_games(hybrid.parameter(name).values) for name in stay_analysis.RATES}
     parts = stay_analysis.error_parts(played, signal, p.common, rates)
-    dopamine = signal * hybrid.parameter("dopamine_gain").values
+    dopamine = signal * in_games(hybrid.parameter("dopamine_gain").values)
     course = ("subject", "trial")
     return xr.Dataset(
         {

@@ -214,3 +214,8 @@ def test_a_maze_cannot_be_swapped_for_one_with_other_walls():
 
 def test_the_variables_of_a_part_are_listed(naive):
     assert {"sum.total", "sum.stimulus"} <= set(naive.circuit.variables("sum"))
+
+
+def test_a_misspelt_treatment_is_refused_in_groups_with_other_parameters(naive):
+    with pytest.raises(InputError, match="Did you mean 'link'"):
+        naive.split(rate=[1, 2]).adapted(lesion("linc")).run(LESSON)
