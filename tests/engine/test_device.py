@@ -211,8 +211,10 @@ def test_random_inputs_have_their_distributions_and_follow_the_seed():
         brian2.seed(seed)
         cells = NeuronGroup(20_000, "few : 1\nmany : 1\nnormal : 1\ncount : 1")
         cells.run_regularly("normal = randn()\ncount = poisson(3 + 27*(i % 2))")
+        # Brian2 would order these by their names, which depend on the garbage of earlier runs.
         inputs = [
-            PoissonInput(cells, name, n, 200 * Hz, 1) for name, n in (("few", 100), ("many", 5000))
+            PoissonInput(cells, name, n, 200 * Hz, 1, order=k)
+            for k, (name, n) in enumerate((("few", 100), ("many", 5000)))
         ]
         spikes = SpikeMonitor(source := PoissonGroup(20_000, 1000 * Hz))
         Network(cells, inputs, source, spikes).run(0.1 * ms)
