@@ -71,7 +71,7 @@ def about_unknown(kind: str, name: object, known: Collection[str]) -> str:
 
 def with_its_line(error: Exception) -> str:
     """An error in a user's function, with the last line of theirs that it passed through."""
-    libraries = ("site-packages", str(Path(__file__).parents[1] / "core"))
+    libraries = ("site-packages", str(Path(__file__).parent))
     frames = traceback.extract_tb(error.__traceback__)
     own = [it for it in frames if not any(folder in it.filename for folder in libraries)]
     return f"{type(error).__name__}: {error}\n{''.join(traceback.format_list(own[-1:]))}"

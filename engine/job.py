@@ -143,7 +143,7 @@ def prepare(model: Outline, states: Sequence[State], phases: Sequence[Phase]) ->
                 values.buffer[:end] = evolved.buffer[:end]
                 fresh |= {key: value for key, value in phase.set.items() if key in evolved}
         else:
-            fresh = _given(state, phase, None)[1]
+            fresh = given if evolved is None else {**evolved, **given}
             layout, values = _laid_out(model, state, fresh)
             top = state.values.maps[0] if isinstance(state.values, ChainMap) else None
             places = (

@@ -14,7 +14,7 @@ from triloop.core.errors import InputError, require_known
 from triloop.core.state import Array, State
 from triloop.engine import Phase
 from triloop.engine.outline import Outline
-from triloop.experiment.trials import ByTrial, Pulse, Trial
+from triloop.experiment.trials import ByTrial, Pulse, Trial, distinct
 
 _TO_THE_END = 1e9
 """Seconds."""
@@ -112,17 +112,17 @@ class Planner:
         start, stop = first.window or (0.0, step * max(len(it.values) for it in first.streams))
         if self.like.each_step and self.like.stride * self.outline.dt > stop - start + 1e-12:
             raise InputError(f"every is longer than the trial {first.kind!r:.40}.")
-        distinct = list({id(trial): trial for trial in trials}.values())
-        ends = accumulate(trial.cycle for trial in distinct)
+        unique = distinct(trials)
+        ends = accumulate(trial.cycle for trial in unique)
         rows = {
             id(it): np.arange(len(it)) % max(it.cycle, 1) + (end - it.cycle)
-            for it, end in zip(distinct, ends, strict=True)
+            for it, end in zip(unique, ends, strict=True)
         }
         order = np.concatenate([rows[id(trial)] for trial in trials])
 
         def column(name: str, values: list[Any]) -> Array:
             """A row for each trial, or a single row if they are all alike."""
-            tables = [_rows(value, it.cycle) for value, it in zip(values, distinct, strict=True)]
+            tables = [_rows(value, it.cycle) for value, it in zip(values, unique, strict=True)]
             table, width = tables[0], max(table.shape[1] for table in tables)
             if {table.shape[1] for table in tables} - {1, width}:
                 raise InputError(f"The trials give {name} different numbers of values.")
@@ -131,7 +131,7 @@ class Planner:
             is_uniform = len(table) == 1 or (len(table) and (table == table[0]).all())
             return table[:1] if is_uniform else table[order]
 
-        settings = [self._settings(trial, start, stop) for trial in distinct]
+        settings = [self._settings(trial, start, stop) for trial in unique]
         fixed, vary = {}, {}
         for key in dict.fromkeys(key for own in settings for key in own):
             # A trial that lacks a pulse has its amplitude at zero, whatever its times.
@@ -145,7 +145,7 @@ class Planner:
                 fixed[key] = table[0]
             else:
                 vary[key] = np.broadcast_to(table, (order.size, table.shape[1]))
-        learning = column("learning", [trial.learning for trial in distinct])[:, 0]
+        learning = column("learning", [trial.learning for trial in unique])[:, 0]
         phase = replace(
             self.like,
             trials=order.size,
@@ -155,7 +155,7 @@ class Planner:
             drive=self._drive(first, stop - start),
             trial_ends=first.ends,
         )
-        kinds = column("kind", [it.kind for it in distinct])[:, 0]
+        kinds = column("kind", [it.kind for it in unique])[:, 0]
         kinds = kinds if kinds.size == order.size else np.broadcast_to(kinds, order.size)
         return Block(phase, start, kinds, None if (learning == 1).all() else 1.0 * learning)
 

@@ -16,7 +16,7 @@ from triloop.experiment.measures import Count, Measure, Rate, Spikes
 from triloop.experiment.phases import Block, Planner
 from triloop.experiment.recording import Course, Piece, phase_that_records, recorded_variable
 from triloop.experiment.stages import Runner
-from triloop.experiment.trials import Trial, trials_in
+from triloop.experiment.trials import Trial, distinct, trials_in
 
 
 @dataclass
@@ -42,7 +42,7 @@ def run_groups(
     session, count = groups[0].session, len(groups) * len(groups[0].subjects)
     trials = [_trials_by_subject(*it, count) for it in zip(groups, schedules, strict=True)]
     for group, own in zip(groups, trials, strict=True):
-        declare_needs(group, [it for each in _distinct(own) for it in _distinct(each)], measures)
+        declare_needs(group, [it for each in distinct(own) for it in distinct(each)], measures)
         session.has_fresh_groups |= group.is_fresh
     by_group = []
     for group, own in zip(groups, trials, strict=True):
@@ -70,7 +70,7 @@ def run_groups(
             ]
         )
     members = [member for subject in zip(*by_group, strict=True) for member in subject]
-    for runner in _distinct([member.runner for member in members]):
+    for runner in distinct([member.runner for member in members]):
         _run_blocks(runner, [member for member in members if member.runner is runner])
     after = (
         group.after_trials([member.state for member in own])
@@ -118,7 +118,7 @@ def _trials_by_subject(group: Group, schedule: Any, members: int) -> list[list[T
     def listed(own: Any) -> list[Trial]:
         trials = list(trials_in(own))
         count = sum(map(len, trials))
-        numbers = count + sum(trial.numbers for trial in _distinct(trials))
+        numbers = count + sum(trial.numbers for trial in distinct(trials))
         require_memory(
             8 * COPIES_OF_AN_OUTCOME * numbers * members,
             f"{count:,} trials of {members:,} networks",
@@ -148,7 +148,3 @@ def _stride(runner: Runner, every: Quantity) -> int:
 
 def _label(trials: Sequence[Trial]) -> str:
     return trials[0].kind if trials and isinstance(trials[0].kind, str) else "simulating"
-
-
-def _distinct(items: Sequence[Any]) -> list[Any]:
-    return list({id(item): item for item in items}.values())

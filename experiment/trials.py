@@ -178,6 +178,11 @@ def trials_in(schedule: Schedule) -> Iterator[Trial]:
         raise InputError(f"A schedule is a Trial or a list of trials, got {schedule!r:.80}.")
 
 
+def distinct(items: Sequence[Any]) -> list[Any]:
+    """Each object once, told apart by identity."""
+    return list({id(item): item for item in items}.values())
+
+
 def _unwrapped(value: Any) -> Any:
     return value.values if isinstance(value, ByTrial) else value
 
